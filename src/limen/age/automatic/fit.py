@@ -1,6 +1,6 @@
 """Fitting a model of age with no formula."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 import pandas as pd
@@ -33,6 +33,7 @@ def fit_age_model(
     missing: Missing = (),
     sides: str = "span",
     scorable: Any = None,
+    progress: Callable[[str, float], object] = lambda step, share: None,
 ) -> TraitFit:
     """Fit a model of age to a reference sample, choosing every formula. It needs no compiler.
 
@@ -55,6 +56,8 @@ def fit_age_model(
         different numbers, is a measurement unless it is in ``stages``.
     stages, missing, sides, scorable : optional
         As for `fit_traits`.
+    progress : callable, optional
+        Called as each step starts, with its name and the rough share of the work that is done.
 
     Returns
     -------
@@ -67,6 +70,7 @@ def fit_age_model(
     >>> fit.choices().index.tolist()
     ['TO', 'ST', 'MI', 'MA', 'AP']
     """
+    progress("Reading the table", 0)
     frame = as_frame(table)
     frame = frame if frame.index.is_unique else frame.reset_index(drop=True)
     ends, missing = age_ends(age), check_missing(missing)
@@ -96,9 +100,14 @@ def fit_age_model(
     aged = AgeModel.of(model, name, scorable=check_scorable(model, scorable))
 
     options = Options(method="ml", correlation="shrunk", offered=tuple(offered), age_ends=ends)
+    progress("Choosing each trait's curve", 0.05)
     chosen = choose_formulas(aged, numeric, offered, transform=True)
+    progress("Fitting the traits together", 0.2)
     fit = fit_model(chosen, frame, options, choose_seed(None))
-    return fit.with_validation(self_check(fit, frame), by_trait=False) if numeric is frame else fit
+    if numeric is not frame:
+        return fit
+    progress("Cross-validating", 0.4)
+    return fit.with_validation(self_check(fit, frame), by_trait=False)
 
 
 def _outline(
