@@ -87,7 +87,6 @@ def test_a_saved_fit_keeps_its_design(tmp_path):
         ({"priors": limen.TraitPriors(coef=1)}, "uses no priors"),
         ({"stages": {"A": [1, 2, 3, 4]}}, "weighted likelihood of 'A' has no maximum"),
         ({"table": TABLE[60:]}, "Stratum '0' of column 'stratum' has only one cluster"),
-        ({"formula": "A ~ x + (1 | psu)", "survey": None}, r"\(1 \| psu\)|group effect"),
         ({"formula": "A ~ offset(x)", "survey": None}, "offset"),
     ],
 )

@@ -66,7 +66,12 @@ class AgeModel(TraitModel):
         return "age" if self.is_age else self.age or "covariates"
 
     def check_probit(self, needs: str) -> None:
-        """Refuse what is written for a normal residual alone."""
+        """Refuse what is written for one normal residual alone."""
+        if self.groups:
+            raise InputError(
+                f"{needs} a model without group effects. Leave out (1 | {self.groups[0]}), or use "
+                "fit.predict() for the probability of each stage."
+            )
         if self.link != "probit":
             raise InputError(
                 f"{needs} the probit link, and this model has link={self.link!r}. Fit it without "
@@ -132,6 +137,7 @@ class AgeModel(TraitModel):
             missing=record.missing,
             scale_centre=tuple(record.scale_centre),
             link=check_link(record.link),
+            groups=tuple(record.groups),
             age=record.age,
             covariates=record.covariates,
             is_age=record.is_age,

@@ -79,6 +79,12 @@ def add_arguments(parser: ArgumentParser) -> None:
         help="write odds or hazard ratios and average marginal effects as CSV",
     )
     parser.add_argument(
+        "--group-effects",
+        type=common.output_name(TABLE_FILE),
+        metavar="FILE",
+        help="write each level's effect as CSV, for a formula with (1 | group)",
+    )
+    parser.add_argument(
         "--parallel-test",
         type=common.output_name(TABLE_FILE),
         metavar="FILE",
@@ -91,9 +97,11 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> None:
     """Fit, describe the fit on standard error, and write the summary."""
-    outputs = [args.output, args.effects, args.parallel_test]
+    outputs = [args.output, args.effects, args.group_effects, args.parallel_test]
     for place, output in enumerate(outputs):
         common.check_output(output, args.table, *outputs[place + 1 :])
+    if args.group_effects and not any("|" in text for text in args.formula):
+        raise InputError("--group-effects needs a formula with a term such as (1 | site).")
     shared: dict[str, Any] = {
         "stages": stages_from(args.stages),
         "missing": common.missing_from(args),
@@ -113,6 +121,8 @@ def run(args: Namespace) -> None:
     common.emit_fit(fit, args.output, args.level)
     if args.effects:
         common.emit(fit.effects(level=args.level), args.effects)
+    if args.group_effects:
+        common.emit(fit.group_effects(args.level), args.group_effects)
     if args.parallel_test:
         common.emit(fit.parallel_test(), args.parallel_test)
 

@@ -14,6 +14,8 @@ from limen.traits.data import (
 )
 from limen.traits.fit import Estimation, estimate_traits, margin_notes
 from limen.traits.frequencies import Frequencies, people_of
+from limen.traits.groups.fit import estimate_grouped
+from limen.traits.groups.rows import Grouping
 from limen.traits.likelihood import QMC_POINTS, log_mean_probability, trait_order
 from limen.traits.ml.candidate import fit_candidate
 from limen.traits.ml.design_based import Sampled, fit_design_based

@@ -143,7 +143,7 @@ def prepare(model: TraitModel, variables: pd.DataFrame, cells: Cells) -> Prepare
         scored = cells.scored[:, d]
         if trait.stages:
             traits.append(replace(trait, anchor=_anchor(cells[:, d], block.n_cuts)))
-            by_y.spread[d] = block.link.sd if block.link else 1
+            by_y.spread[d] = model.link_sd
             continue
         y = cells.value[scored, d]
         residual_sd = _residual_sd(trait, y, x_standard[scored][:, block.mean_columns])

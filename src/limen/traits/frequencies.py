@@ -45,7 +45,7 @@ def people_of(
         raise InputError("Every count that freq= names is 0, so the table holds nobody.")
     people = frame.iloc[np.repeat(np.arange(len(frame)), counts)]
     # A column that numbers the table's rows would now seem to name people twice.
-    while found := repeated_people(people, outline.predictors):
+    while found := repeated_people(people, [*outline.predictors, *outline.groups]):
         people = people.drop(columns=found[0].name)
     return people
 
@@ -61,7 +61,7 @@ def _uncross(
     if any(frame.index.names):  # as pandas.crosstab leaves it
         frame = frame.reset_index()
     traits = [response.columns[0] for response in outline.responses]
-    wanted = [*traits, *ends, *outline.predictors]
+    wanted = [*traits, *ends, *outline.predictors, *outline.groups]
     absent = [name for name in wanted if not trait_columns(frame, name)]
     if len(absent) != 1 and not (ends and len(set(absent) & set(traits)) == 1):
         raise InputError(

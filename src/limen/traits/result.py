@@ -1,17 +1,25 @@
 """What a fitted trait model can tell, whatever its predictors mean."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
 from limen.checks import check_level, choose_seed
 from limen.errors import InputError
-from limen.inference import Observations, Prior, Regression, by_support, held_rows, mark
+from limen.inference import (
+    Observations,
+    Prior,
+    Regression,
+    by_support,
+    held_rows,
+    mark,
+)
 from limen.numerics import Floats
 from limen.tables import Table, as_frame
-from limen.traits.data import Prepared, TraitData, prepare, read_people
+from limen.traits.data import Prepared, TraitData, prepare, read_people, usable_people
+from limen.traits.groups.rows import Grouping
 from limen.traits.ml.design_based import Sampled
 from limen.traits.ml.score_tests import normality_test, parallel_test
 from limen.traits.model.choosing import TraitNames, one_staged_trait, staged_traits
@@ -41,6 +49,7 @@ class TraitRegression(Regression):
     data: Prepared | None = None
     outliers: pd.DataFrame | None = None
     sampled: Sampled | None = None
+    grouping: Grouping | None = None  # of the fitted rows
 
     @property
     def traits(self) -> list[str]:
@@ -112,11 +121,15 @@ class TraitRegression(Regression):
         """The probability of each stage for each row of predictors: by default, those fitted.
 
         Rows are (row, stage), so ``["estimate"].unstack()`` has a column for each stage. Name the
-        ``trait`` if several have stages.
+        ``trait`` if several have stages. A level of a group that is blank, absent or was not
+        fitted is a draw from the levels' distribution.
         """
         margin = self._margin(one_staged_trait(self.model, trait))
         rows = self.people()[0] if table is None else self.model.variables(as_frame(table))
-        return mark(predict_stages(self.model, margin, rows, check_level(level)), self.diagnostics)
+        grouping = self._grouping(rows if table is None and not self.grouping else table)
+        fitted = replace(self._predictions(grouping.levels), estimates=margin.estimates)
+        found = predict_stages(self.model, margin, rows, fitted, grouping.codes, check_level(level))
+        return mark(found, self.diagnostics)
 
     def effects(
         self, table: Table | None = None, traits: TraitNames = None, *, level: float = 0.95
@@ -138,11 +151,16 @@ class TraitRegression(Regression):
     def simulate(self, table: Table, seed: int | None = None) -> pd.DataFrame:
         """New scores, in the scorer's codes, for each row of a table of predictors.
 
-        The parameters are held at their estimate.
+        The parameters are held at their estimate, and so is the effect of a level that was fitted
+        by NUTS. Other levels' effects are drawn, once for each level.
         """
         parameters = self._unpack(self.estimates.estimate)
         rng = np.random.default_rng(choose_seed(seed))
-        return simulate_table(self.model, parameters, as_frame(table), rng)
+        frame = as_frame(table, groups=self.model.groups)
+        grouping = self._grouping(frame)
+        fitted = self._predictions(grouping.levels)
+        shift = fitted.draw(fitted.centre(), grouping.codes, rng)
+        return simulate_table(self.model, parameters, frame, shift, rng)
 
     def people(self, table: Table | None = None) -> tuple[pd.DataFrame, TraitData]:
         """The predictors and cells of a table's usable rows: by default, of those fitted."""
@@ -165,8 +183,19 @@ class TraitRegression(Regression):
     def _margin(self, d: int) -> Margin:
         return Margin.of(self.model, self.estimates, d)
 
+    def _grouping(self, table: Table | None) -> Grouping:
+        """The levels of a table's rows, or of the fitted ones."""
+        if table is None:
+            return held_rows(self.grouping)
+        return Grouping.read(self.model, as_frame(table, groups=self.model.groups), optional=True)
+
     def _design(self, table: Table | None) -> Sampled | None:
-        """The design of the fitted rows, if they are a complex sample."""
+        """The design of the fitted rows, if they are a complex sample, for a score test."""
+        if self.model.groups:
+            raise InputError(
+                f"This test takes the rows as independent, so it cannot allow for "
+                f"(1 | {self.model.groups[0]}). Test a fit with that column as survey= clusters."
+            )
         if self.survey and (table is not None or self.sampled is None):
             raise InputError(
                 "Under survey= this needs the design of the rows that were fitted, which a saved "
@@ -178,11 +207,17 @@ class TraitRegression(Regression):
         if table is None and self.data is None:
             return None
         (variables, data), names = self.people(table), self.estimates.names
+        grouping = self.grouping or self._grouping(variables)
+        if table is not None and self.model.groups:
+            frame = as_frame(table, groups=self.model.groups)
+            used, _ = usable_people(self.model.variables(frame), self.model.cells(frame))
+            grouping = self._grouping(frame[used])
         return observations(
             self.model,
             data,
+            grouping,
             variables.index,
-            lambda points: self._unpack(by_support(names, "natural", points)),
+            lambda points: self._unpack(by_support(names, "natural", points[..., : len(names)])),
         )
 
     def _prior(self) -> tuple[Prior, float] | None:

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from limen.numerics import Floats
+from limen.tables import column, find_column
 from limen.traits.data import TraitData
 from limen.traits.model.cells import Cells
 from limen.traits.model.definition import MEASUREMENT_FUNCTIONS, TraitModel
@@ -13,20 +14,25 @@ from limen.traits.model.parameters import Parameters
 
 
 def simulate_table(
-    model: TraitModel, parameters: Parameters, frame: pd.DataFrame, rng: np.random.Generator
+    model: TraitModel,
+    parameters: Parameters,
+    frame: pd.DataFrame,
+    shift: Floats,
+    rng: np.random.Generator,
 ) -> pd.DataFrame:
     """The predictors of each row with a score for every trait, under the mean of ``parameters``."""
     table = model.variables(frame)
     normal = rng.normal(size=(len(model.traits), len(table)))
     residual = np.linalg.cholesky(parameters.centre.corr[0]) @ normal
-    cells = parameters.observe(*model.matrices(table), residual)
+    cells = parameters.observe(*model.matrices(table), residual, shift)
     scores = {
         trait.column: trait.stages.scores(cells.lower[:, d])
         if trait.stages
         else MEASUREMENT_FUNCTIONS[trait.function][1](cells.value[:, d])
         for d, trait in enumerate(model.traits)
     }
-    return pd.concat([table, pd.DataFrame(scores, index=table.index)], axis=1)
+    levels = [column(frame, name) for name in model.groups if find_column(frame, name) is not None]
+    return pd.concat([table, *levels, pd.DataFrame(scores, index=table.index)], axis=1)
 
 
 def replicate(

@@ -18,7 +18,7 @@ from limen.age.reference.age_column import age_ends, age_variable
 from limen.age.reference.classes import at_middles
 from limen.age.reference.imputation import impute_ages
 from limen.age.reference.options import Options
-from limen.age.reference.regression import fit_survey
+from limen.age.reference.regression import fit_grouped, fit_survey
 from limen.age.reference.result import TraitFit
 from limen.age.reference.totals import Reference
 from limen.checks import choose_seed
@@ -78,6 +78,7 @@ def fit_traits(
     formula : str or list of str
         Traits, then predictors of their latent means: ``"TO + ST ~ log(Age)"``. A list gives
         each group of traits its own predictors. ``log(FDL)`` and ``sqrt(FDL)`` are measurements.
+        One staged trait may have group effects, as in ``+ (1 | judge)``.
     table : DataFrame or path
         One row for each person. A cell may be blank, or a span of stages such as ``2-3``.
     stages : dict, optional
@@ -134,8 +135,9 @@ def fit_traits(
     >>> fit.summary().loc["coef[TO,log(Age)]", ["estimate", "sd"]].round(3).tolist()
     [1.634, 0.252]
     """
-    options = Options.checked(choose_method(method, survey), correlation, drift, priors, sampler)
     outline, seed = Outline.parse(formula, scale), choose_seed(seed)
+    method = choose_method(method, survey, outline.groups)
+    options = Options.checked(method, correlation, drift, priors, sampler)
     groups, ends = grouping_columns(formula, scale), age_ends(age)
     options = replace(options, corr=check_assumed(corr), age_ends=ends)
     frame = as_frame(table, groups=[*groups, *(survey.grouping_columns if survey else ())])
@@ -146,16 +148,15 @@ def fit_traits(
     learn = partial(
         learn_model, outline, stages=stages, continuous=continuous, sides=sides, missing=missing
     )
-    if survey:
-        _refuse_age_options("survey=", age=age, scorable=scorable, drift=drift or None)
-        sample = survey.read(frame, np.ones(len(frame), dtype=np.intp), missing)
-        inside = frame[sample.weights > 0]
-        ageless = AgeModel.of(learn(inside, link=link), None, is_age=False)
-        return fit_survey(ageless, inside, replace(options, paced=False), survey, sample)
-    if check_link(link) != "probit":
-        _refuse_age_options(f"link={link!r}", age=age, scorable=scorable, drift=drift or None)
+    if cause := _no_age_because(outline, check_link(link), survey):
+        _refuse_age_options(cause, age=age, scorable=scorable, drift=drift or None)
+        options = replace(options, paced=False)
+        sample = survey and survey.read(frame, np.ones(len(frame), dtype=np.intp), missing)
+        frame = frame[sample.weights > 0] if sample else frame
         ageless = AgeModel.of(learn(frame, link=link), None, is_age=False)
-        return fit_model(ageless, frame, replace(options, paced=False), seed)
+        if survey and sample:
+            return fit_survey(ageless, frame, options, survey, sample)
+        return (fit_grouped if outline.groups else fit_model)(ageless, frame, options, seed)
     variable = age_variable(outline, frame, age, groups)
     numeric = at_middles(frame, variable, ends, missing)
     model = learn(numeric)
@@ -165,6 +166,15 @@ def fit_traits(
         raise InputError("scorable= needs age in the formula. Name it with age=.")
     aged = AgeModel.of(model, name, is_age=is_age, scorable=check_scorable(model, scorable))
     return fit_model(aged, frame, replace(options, paced=name is not None), seed)
+
+
+def _no_age_because(outline: Outline, link: str, survey: Survey | None) -> str | None:
+    """What makes the fit a plain regression, if anything does."""
+    if survey:
+        return "survey="
+    if outline.groups:
+        return f"(1 | {outline.groups[0]})"
+    return None if link == "probit" else f"link={link!r}"
 
 
 def _refuse_age_options(cause: str, **given: object) -> None:

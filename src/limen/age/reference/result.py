@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
+import numpy as np
 import pandas as pd
 
 from limen.age.drift import Drift
@@ -29,6 +30,7 @@ from limen.inference import (
     Diagnostics,
     Draws,
     FittedSurvey,
+    GroupEffects,
     Name,
     Prior,
     Sampler,
@@ -38,6 +40,7 @@ from limen.inference import (
     recast,
     recast_optional,
     schema,
+    sd_names,
     to_plain,
 )
 from limen.messages import listing
@@ -247,7 +250,8 @@ class TraitFit(Described, TraitRegression, StageMethods):
 
     @property
     def _hashed_order(self) -> Ints:
-        return self.model.naming.places
+        places = self.model.naming.places
+        return np.append(places, np.arange(len(places), len(self.estimates.names)))
 
     @cached_property
     def curve_parameters(self) -> Parameters:
@@ -261,6 +265,7 @@ class TraitFit(Described, TraitRegression, StageMethods):
 
     def stage_curves(self, traits: TraitNames = None, at: At = None) -> list[StageCurves]:
         """Each trait's cumulative probits as a function of age."""
+        self.model.check_probit("This needs")
         shared = held_covariates(self.model, at), self.span, self.method == "nuts"
         chosen = staged_traits(self.model, traits)
         return [trait_curves(self.model, self.curve_parameters, d, *shared) for d in chosen]
@@ -298,7 +303,9 @@ class TraitFit(Described, TraitRegression, StageMethods):
     def _prior(self) -> tuple[Prior, float] | None:
         if self.data is None or len(self.traits) > 1:
             return None
-        return OneTraitPrior(self.data, self.options.priors), 1.0
+        return OneTraitPrior(
+            self.data, self.options.priors
+        ), self.options.priors.group_sd * self.model.link_sd
 
     def with_validation(self, validation: Any, by_trait: bool = True) -> Self:
         """A copy that carries the figures of a `Validation`, into saved files and case reports.
@@ -354,7 +361,9 @@ class TraitFit(Described, TraitRegression, StageMethods):
     @classmethod
     def _own_fields(cls, saved: Saved, model: AgeModel) -> tuple[list[Name], dict[str, Any]]:
         """The names of a saved fit's parameters, and the fields that a subclass adds."""
-        return model.naming.names, {}
+        return [*model.naming.names, *sd_names(model.groups)], {
+            "groups": GroupEffects.unknown(model.groups)
+        }
 
     def describe(self) -> str:
         """The model, its reference sample and its convergence, in a few lines."""
@@ -365,6 +374,7 @@ class TraitFit(Described, TraitRegression, StageMethods):
             lines += [f"{listing(names).replace(', ', ' + ')} ~ {f}" for f, names in formulas]
         else:
             lines.append("Each trait's formula was chosen from the data")
+        lines += [f"Group effects: {listing(model.groups)}"] if model.groups else []
         lines += [f"Link: {model.link}"] if model.link != "probit" else []
         stages = _grouped(model, lambda t: t.stages and listing(t.stages.labels, 20))
         lines += [f"Stages of {listing(names)}: {labels}" for labels, names in stages.items()]

@@ -164,6 +164,7 @@ class TraitModel(Record):
     held: list[Pair | None] = field(default_factory=list)
     scorable: dict[str, tuple[float | None, float | None]] = field(default_factory=dict)
     link: str = "probit"
+    groups: list[str] = field(default_factory=list)
 
 
 class TraitPriors(Record):
@@ -173,6 +174,7 @@ class TraitPriors(Record):
     scale: float
     log_sd: float
     lkj: float | None
+    group_sd: float = 1.0
 
 
 class Sampler(Record):

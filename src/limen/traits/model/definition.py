@@ -61,6 +61,8 @@ class TraitModel:
         The reference sample's mean of each scale predictor. A staged trait's sd is 1 there.
     link
         That of every staged trait. A measurement is always normal.
+    groups
+        The columns whose levels each move the latent mean, in a model of one staged trait.
     """
 
     traits: tuple[Trait, ...]
@@ -70,6 +72,12 @@ class TraitModel:
     missing: Any
     scale_centre: tuple[float, ...] = ()
     link: str = "probit"
+    groups: tuple[str, ...] = ()
+
+    @property
+    def link_sd(self) -> float:
+        """The sd of a staged trait's residual, which is the unit of its priors."""
+        return link.sd if (link := LINKS[self.link]) else 1.0
 
     @property
     def names(self) -> list[str]:

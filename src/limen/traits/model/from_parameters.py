@@ -27,6 +27,10 @@ def given_model(
 ) -> tuple[TraitModel, NormalApproximation]:
     """The model, and estimates with no correlations from ``thresholds``, ``coef`` and ``sd``."""
     outline = Outline.parse(formula, None)
+    if outline.groups:
+        raise InputError(
+            f"Given parameters cannot have the group effect (1 | {outline.groups[0]})."
+        )
     given = {option: outline.by_trait(option, value) for option, value in values.items()}
     declared = outline.by_trait("stages", stages)
 

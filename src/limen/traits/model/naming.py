@@ -66,8 +66,8 @@ class Naming:
         return flat[..., self.order] * self.signs
 
     def flat(self, reported: Floats) -> Floats:
-        """The reverse of `reported`."""
-        return (reported * self.signs)[..., self.places]
+        """The reverse of `reported`. Any sds of groups that follow are left out."""
+        return (reported[..., : len(self.signs)] * self.signs)[..., self.places]
 
     def approximation(self, flat: Floats, sd: Floats, covariance: Floats) -> NormalApproximation:
         """The estimates, from a flat vector and the covariance of its leading entries."""

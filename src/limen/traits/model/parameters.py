@@ -233,11 +233,20 @@ class Parameters:
         return np.asarray((cuts - mean[0, :, None]) / sd[0, :, None])
 
     def edges(
-        self, cells: Cells, x: Floats, w: Floats, traits: Ints | None = None
+        self,
+        cells: Cells,
+        x: Floats,
+        w: Floats,
+        traits: Ints | None = None,
+        shift: Floats | None = None,
     ) -> tuple[Floats, Floats]:
-        """The ends of each cell as normal scores of the residual, (trait, row, S)."""
+        """The ends of each cell as normal scores of the residual, (trait, row, S).
+
+        `shift` is each row's group effect, (row, S).
+        """
         traits = np.arange(len(self.layout)) if traits is None else traits
         mean, sd = self.latent(x, w, traits)
+        mean = mean if shift is None else mean + shift
         lower, upper = (end - mean for end in self._ends(cells, x, traits))
         if self.layout.n_scale:
             value, half = cells.value.T[traits], self.layout.resolution[traits, None] / 2
@@ -253,13 +262,20 @@ class Parameters:
         lower, upper = self.centre.edges(cells, x, w)
         return lower[..., 0].T, upper[..., 0].T
 
-    def observe(self, x: Floats, w: Floats, residual: Floats) -> Cells:
-        """The cells of people with these normal scores (trait, row), at the mean of the draws."""
+    def observe(self, x: Floats, w: Floats, residual: Floats, shift: Floats | float = 0) -> Cells:
+        """The cells of people with these normal scores (trait, row), at the mean of the draws.
+
+        `shift` is each row's group effect.
+        """
         centre = self.centre
         mean, sd = centre.latent(x, w)
         traits = []
         for d, (block, z) in enumerate(zip(self.layout.blocks, residual, strict=True)):
-            latent = mean[d, :, 0] + sd[d, :, 0] * (block.link.from_normal(z) if block.link else z)
+            latent = (
+                mean[d, :, 0]
+                + shift
+                + sd[d, :, 0] * (block.link.from_normal(z) if block.link else z)
+            )
             cuts = centre.cuts_at(x, d)[:, 1:-1, 0]
             if block.resolution:
                 traits.append(measured_cells(latent - cuts[:, 0]))

@@ -41,6 +41,8 @@ class TraitPriors:
         The sd of the normal prior on the log residual sd of a measurement.
     lkj : float, optional
         In place of the common factor: the shape of an LKJ prior, of which 1 is uniform.
+    group_sd : float
+        The mean of the exponential prior on the sd of group effects, in residual sds.
     """
 
     threshold: float | None = None
@@ -49,10 +51,11 @@ class TraitPriors:
     scale: float = 1
     log_sd: float = 3
     lkj: float | None = None
+    group_sd: float = 1
 
     def __post_init__(self) -> None:
         for name, value in asdict(self).items():
-            optional = value is None and name not in ("scale", "log_sd")
+            optional = value is None and name not in ("scale", "log_sd", "group_sd")
             if not (optional or (isinstance(value, Real) and 0 < float(value) < np.inf)):
                 raise InputError(f"The prior's {name} must be a positive number, not {value!r}.")
 

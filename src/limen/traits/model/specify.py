@@ -22,6 +22,7 @@ from limen.tables import (
     fold,
     parse_right_side,
     split_formula,
+    split_terms,
     trait_columns,
 )
 from limen.traits.model.definition import MEASUREMENT_FUNCTIONS, Trait, TraitModel
@@ -36,17 +37,21 @@ class Outline:
     responses: list[Response]
     means: dict[str, str]  # each response's right side, by its text
     scales: dict[str, str]  # likewise, for those that have one
+    groups: tuple[str, ...] = ()  # the columns of the terms (1 | group)
 
     @classmethod
     def parse(cls, formula: Formulas, scale: Formulas | None) -> Self:
         responses: list[Response] = []
         means: dict[str, str] = {}
+        groups: tuple[str, ...] = ()
         for text in _texts("formula", formula):
             group, right = split_formula(text)
+            if (terms := split_terms(right)).groups and terms.offset is None:
+                right, groups = terms.fixed, terms.groups
             responses += group
             means |= {response.text: right for response in group}
         _check_responses(responses)
-        outline = cls(responses, means, {})
+        outline = cls(responses, means, {}, groups)
         for text in _texts("scale", scale) if scale is not None else ():
             if "~" in text and not text.strip().startswith("~"):
                 group, right = split_formula(text)
@@ -88,7 +93,7 @@ class Outline:
         sides: str,
         missing: Missing,
     ) -> TraitModel:
-        """The model, given ways to make its designs and stages."""
+        """The model, given ways to make its designs and stages, without any group effects."""
         rights = list(dict.fromkeys(self.means.values())), list(dict.fromkeys(self.scales.values()))
         means, scales = (tuple(map(design, texts)) for texts in rights)
         _check_designs(means + scales, self.responses)
@@ -140,7 +145,7 @@ def learn_model(
     )
     if LINKS[check_link(link)] and not any(trait.stages for trait in model.traits):
         raise InputError(f"link={link!r} is for stages, and every trait is a measurement.")
-    return replace(model, link=link)
+    return replace(model, link=link, groups=outline.groups)
 
 
 def check_link(link: object) -> str:

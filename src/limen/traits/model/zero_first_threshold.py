@@ -25,10 +25,10 @@ def from_first_threshold(model: TraitModel, estimates: Estimates, level: float) 
     for trait, (block, at) in zip(model.traits, model.layout.parts, strict=True):
         if trait.stages:
             cuts = naming.places[at][: block.n_cuts]
-            contrasts = np.zeros((len(cuts), len(naming.names)))
+            contrasts = np.zeros((len(cuts), len(estimates.names)))
             contrasts[range(len(cuts)), cuts] = 1
             contrasts[:, cuts[0]] = -1
             names = [coef_name(trait.name, "Intercept"), *(naming.names[k] for k in cuts[1:])]
             parts.append(estimates.combine(names, contrasts).summary(level))
-    others = [name.variable != "threshold" for name in naming.names]
+    others = [name.variable != "threshold" for name in estimates.names]
     return pd.concat([*parts, estimates.summary(level)[others]])

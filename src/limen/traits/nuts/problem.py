@@ -39,7 +39,6 @@ def trait_problem(
     loadings = np.array(mode.factor.loadings if mode.factor else [1])
     prior = CorrelationPrior(loadings, options.lkj)
     coordinates, whitening = choose_coordinates(data, mode, options.priors, prior, order)
-    link = next((block.link for block in layout.blocks if block.link), None)
     block: dict[str, Any] = {
         "N": len(data),
         "D": len(layout),
@@ -47,8 +46,7 @@ def trait_problem(
         "Q": layout.scale_columns.shape[1],
         "x": layout.own_x(data.x, order),
         "w": data.w[:, layout.scale_columns[order]].swapaxes(0, 1),
-        "link": list(LINKS).index(link.name) if link else 0,
-        "link_sd": link.unit if link else 1,
+        **link_data(layout),
         "by_factor": int(prior.lkj is None and len(layout) > 1),
         "pattern": replace(prior, loadings=loadings[order]).pattern,
         "factor_df": FACTOR_DF,
@@ -74,6 +72,15 @@ def trait_problem(
         draws=2000 if len(whitening.centre) > _MANY_PARAMETERS else 1000,
     )
     return problem, coordinates
+
+
+def link_data(layout: Layout) -> dict[str, float]:
+    """The staged traits' link, as the programs take it."""
+    link = next((block.link for block in layout.blocks if block.link), None)
+    return {
+        "link": list(LINKS).index(link.name) if link else 0,
+        "link_sd": link.unit if link else 1,
+    }
 
 
 def _safe_start(

@@ -17,9 +17,10 @@ _TINY = 1e-300
 
 @dataclass(frozen=True)
 class Margin:
-    """A trait with its own estimates alone, in its block's order.
+    """A trait with its own estimates alone: its block's, then the sds of any groups.
 
-    The methods take `points` (S, P) of those, which may have complex steps, and N rows' predictors.
+    The methods take `points` (S, P) of those, which may have complex steps, and N rows'
+    predictors and group effects.
     """
 
     name: str
@@ -31,7 +32,7 @@ class Margin:
     def of(cls, model: TraitModel, estimates: Estimates, d: int) -> Self:
         trait, (block, at) = model.traits[d], model.layout.parts[d]
         assert trait.stages is not None
-        own = model.naming.places[at]
+        own = np.r_[model.naming.places[at], len(model.naming.names) : len(estimates.names)]
         names = [estimates.names[k] for k in own]
         if isinstance(estimates, Draws):
             estimates = Draws(names, estimates.values[..., own])
@@ -46,18 +47,20 @@ class Margin:
             )
         return cls(trait.name, tuple(trait.stages.labels), block, estimates)
 
-    def shares(self, points: Numbers, x: Floats, w: Floats) -> Numbers:
+    def shares(self, points: Numbers, x: Floats, w: Floats, shift: Numbers) -> Numbers:
         """The probability of each stage, (S, N, stage)."""
-        return self._inside_and_outside(points, x, w)[0]
+        return self._inside_and_outside(points, x, w, shift)[0]
 
-    def log_odds(self, points: Numbers, x: Floats, w: Floats) -> Numbers:
+    def log_odds(self, points: Numbers, x: Floats, w: Floats, shift: Numbers) -> Numbers:
         """Its logit, which is exact in both tails."""
-        inside, outside = self._inside_and_outside(points, x, w)
+        inside, outside = self._inside_and_outside(points, x, w, shift)
         return np.asarray(np.log(inside + _TINY) - np.log(outside + _TINY))
 
-    def _inside_and_outside(self, points: Numbers, x: Floats, w: Floats) -> tuple[Numbers, Numbers]:
+    def _inside_and_outside(
+        self, points: Numbers, x: Floats, w: Floats, shift: Numbers
+    ) -> tuple[Numbers, Numbers]:
         block = self.block
-        mean = points[:, block.coef] @ x[:, block.mean_columns].T
+        mean = points[:, block.coef] @ x[:, block.mean_columns].T + shift
         sd = np.exp(points[:, block.scale] @ w[:, block.scale_columns].T)
         t = (points[:, None, : block.n_cuts] - mean[..., None]) / sd[..., None]
         z = block.link.to_normal(t.real) if block.link else t.real

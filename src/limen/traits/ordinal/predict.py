@@ -6,8 +6,17 @@ import numpy as np
 import pandas as pd
 
 from limen.errors import InputError
-from limen.inference import POSITIVE, SHARE, Name, Quantity, marginal_effects, ratios
-from limen.numerics import Floats, Numbers, distinct_rows
+from limen.inference import (
+    POSITIVE,
+    SHARE,
+    Name,
+    Predictions,
+    Quantity,
+    marginal_effects,
+    over_effects,
+    ratios,
+)
+from limen.numerics import Floats, Ints, Numbers, distinct_rows
 from limen.tables import name_rows
 from limen.traits.model.definition import TraitModel
 from limen.traits.ordinal.margin import Margin
@@ -17,7 +26,12 @@ _ROWS, _DRAWS = 256, 400
 
 
 def predict_stages(
-    model: TraitModel, margin: Margin, variables: pd.DataFrame, level: float
+    model: TraitModel,
+    margin: Margin,
+    variables: pd.DataFrame,
+    fitted: Predictions,
+    groups: Ints,
+    level: float,
 ) -> pd.DataFrame:
     """Each row's probability of each stage, with its sd and interval."""
     if not len(variables):
@@ -29,16 +43,17 @@ def predict_stages(
                 "predicted there. Fill it in, or remove the row."
             )
     x, w = model.matrices(variables)
-    first, inverse = distinct_rows([np.zeros(len(x)), *x.T, *w.T])
-
-    def log_odds(x: Floats, w: Floats) -> Quantity:
-        return lambda points: margin.log_odds(points, x, w).reshape(len(points), -1)
-
-    tables = [
-        margin.estimates.derive(log_odds(x[first[run]], w[first[run]]), SHARE, level)
-        for run in _runs(len(first))
-    ]
+    first, inverse = distinct_rows([np.zeros(len(x)), *x.T, *w.T, *groups.T])
     stages = np.arange(len(margin.labels))
+
+    def derive(rows: Ints) -> pd.DataFrame:
+        def log_odds(points: Numbers, shift: Numbers) -> Numbers:
+            each_row = shift[:, :: len(stages)]
+            return margin.log_odds(points, x[rows], w[rows], each_row).reshape(len(points), -1)
+
+        return fitted.derive(log_odds, groups[rows.repeat(len(stages))], SHARE, level)
+
+    tables = [derive(first[run]) for run in _runs(len(first))]
     table = pd.concat(tables).iloc[(inverse[:, None] * len(stages) + stages).ravel()]
     rows, labels = (
         variables.index.to_flat_index(),
@@ -50,7 +65,10 @@ def predict_stages(
 def stage_effects(
     model: TraitModel, margin: Margin, variables: pd.DataFrame, weights: Floats, level: float
 ) -> pd.DataFrame:
-    """A trait's ratios, if its link has any, and each stage's average marginal effects."""
+    """A trait's ratios, if its link has any, and each stage's average marginal effects.
+
+    Those are averaged over the distribution of any group effects too.
+    """
 
     def average(variables: pd.DataFrame) -> Quantity:
         x, w = model.matrices(variables)
@@ -58,8 +76,12 @@ def stage_effects(
         x, w, share = x[first], w[first], np.bincount(inverse, weights / weights.sum())
 
         def mean_shares(points: Numbers) -> Numbers:
-            parts = [share[run] @ margin.shares(points, x[run], w[run]) for run in _runs(len(x))]
-            return np.asarray(np.sum(parts, axis=0))
+            def given(shift: Numbers) -> Numbers:
+                parts = [share[r] @ margin.shares(points, x[r], w[r], shift) for r in _runs(len(x))]
+                return np.asarray(np.sum(parts, axis=0))
+
+            variance = np.exp(2 * points[:, margin.block.size :]).sum(axis=1, keepdims=True)
+            return over_effects(given, np.sqrt(variance)) if model.groups else given(np.zeros(1))
 
         return mean_shares
 
