@@ -1,4 +1,5 @@
-// One staged trait with group effects, under any link. Its priors are those of traits.stan.
+// One staged trait with group effects, under any link. Its priors are those of traits.stan, for the
+// parameters over the sd of all that the predictors leave unexplained: the residual and the groups.
 functions {
   #include group_effects.stanfunctions
   #include probit.stanfunctions
@@ -43,8 +44,8 @@ parameters {
   vector[P + F + L] white;
 }
 model {
-  vector[P + L] theta = with_group_effects_lp(
-                          head(centre, P + F) + whitener * head(white, P + F),
+  vector[P + F] free = head(centre, P + F) + whitener * head(white, P + F);
+  vector[P + L] theta = with_group_effects_lp(free,
                           fma(spread, tail(white, L), tail(centre, L)),
                           n_levels, sd_prior, sd_unit, lift, information,
                           pull, coupling, order, cross, cross_column,
@@ -52,16 +53,18 @@ model {
   vector[K - 1] gap = exp(theta[2 : K]);
   vector[K] threshold = theta[1] + sums * gap;
   vector[P - K] coef = theta[K + 1 : P];
-  real latent_variance = 1 + dot_product(coef, x_spread * coef);
-  target += -variance_power * log(latent_variance);
-  target += -0.5 * dot_self(coef ./ prior_sd);
+  
+  real unexplained = 1 + dot_self(sd_unit .* sinh(tail(free, F))); // a variance
+  real latent_variance = unexplained + dot_product(coef, x_spread * coef);
+  target += -variance_power * log(latent_variance / unexplained);
+  target += -0.5 * dot_self(coef ./ prior_sd) / unexplained;
   if (on_shares) {
     target += -0.5 * dot_self(threshold) / latent_variance;
   } else {
-    target += -0.5 * square(mean(threshold) / prior_threshold);
-    target += -sum(log1p(square(gap / prior_gap))); // half-Cauchy
+    target += -0.5 * square(mean(threshold) / prior_threshold) / unexplained;
+    target += -sum(log1p(square(gap / prior_gap) / unexplained)); // half-Cauchy
   }
-  target += sum(theta[2 : K]); // Jacobian
+  target += sum(theta[2 : K]) - 0.5 * P * log(unexplained); // Jacobians
   
   vector[L] effects = link_sd * tail(theta, L);
   vector[N] latent = x * (link_sd * coef);

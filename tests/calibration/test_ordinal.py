@@ -28,6 +28,7 @@ def replicate(rng):
     x, slope = rng.normal(size=60), rng.normal(0, PRIORS.coef)
     gap, sds = PRIORS.gap * abs(rng.standard_cauchy()), rng.exponential(PRIORS.group_sd, 2)
     cuts = rng.normal(0, PRIORS.threshold) + np.array([-gap, gap]) / 2
+    cuts, slope = (v * np.hypot.reduce([1, *sds[: groups.shape[1]]]) for v in (cuts, slope))
     effects = [rng.normal(0, sd, own.max() + 1) for sd, own in zip(sds, groups.T, strict=False)]
     latent = slope * x + sum(e[own] for e, own in zip(effects, groups.T, strict=True))
     stage = np.searchsorted(

@@ -86,6 +86,20 @@ def test_a_link(shared, regression, capsys):
     np.testing.assert_allclose(summary["estimate"], expected, atol=1e-4)
 
 
+def test_group_effects(shared, regression, tmp_path, capsys):
+    table, formula = shared / "data" / "wine.csv", "rating ~ temp + contact + (1 | judge)"
+    options = "--link", "logit", "--method", "ml", "--group-effects", tmp_path / "judges.csv"
+    summary = printed(capsys, "traits", table, formula, *options)
+    assert summary["estimate"]["sd[judge]"] == pytest.approx(regression["wine_judge"]["sd"], 1e-3)
+    written = pd.read_csv(tmp_path / "judges.csv", index_col=["group", "level"])
+    assert written.index.tolist() == [("judge", judge) for judge in range(1, 10)]
+    fit = limen.fit_traits(formula, table, link="logit", method="ml")
+    np.testing.assert_allclose(written, fit.group_effects())
+
+    assert main(["traits", str(table), "rating ~ temp", *map(str, options)])
+    assert "--group-effects needs a formula" in capsys.readouterr().err
+
+
 def test_a_survey_with_its_effects_and_its_test(tmp_path, capsys):
     table = linked_table("logit", 200, 1)[0].assign(w=[1, 3] * 100, psu=np.arange(200) // 10)
     table.to_csv(tmp_path / "table.csv", index=False)

@@ -14,6 +14,7 @@ from trait_tools import LAWS, assert_matches_r
 
 import limen
 from limen.traits.groups.fit import grouped_problem
+from limen.traits.groups.prior import log_prior
 from limen.traits.groups.rows import StageRows
 from limen.traits.ml.one_trait import fit_margin
 
@@ -59,6 +60,7 @@ def test_wine_matches_clmm(shared, regression):
     assert fit.aic == pytest.approx(14 - 2 * clmm["loglik"], abs=1e-3)
 
 
+@pytest.mark.slow
 @every_link
 def test_the_maximum_and_the_modes_agree_with_brute_force(link):
     fit, theta = fitted(link), fitted(link).estimates.estimate
@@ -99,6 +101,7 @@ def test_predictions_for_a_known_level_and_a_new_one(seed, tmp_path):
     assert fit.summary(parameterisation="zero_first_threshold").index[-1] == "sd[site]"
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::limen.DataWarning")
 @pytest.mark.parametrize(
     "priors", [limen.TraitPriors(), limen.TraitPriors(2, 0.7, 1.5, group_sd=2)]
@@ -129,7 +132,9 @@ def test_stan_agrees_with_mpmath_far_into_both_tails(link, priors):
         log_p = mp.fsum(
             mp.log(survival(a) - survival(b) if a > 0 else cdf(b) - cdf(a)) for a, b in ends.T
         )
-        prior = priors.log_density(block, theta[:-1])[0] + theta[-1] - sd / priors.group_sd
+        unit = np.hypot(1, sd)  # of the anchor and the slope; the gaps are logs
+        prior = priors.log_density(block, block.free(natural / unit))[0] - 2 * np.log(unit)
+        prior += theta[-1] - sd / priors.group_sd
         steps = 1e-5 * np.eye(35)
         high, low = (
             np.hstack(coordinates.unpack(whitening.free(white + h))) for h in (steps, -steps)
@@ -144,6 +149,7 @@ def test_stan_agrees_with_mpmath_far_into_both_tails(link, priors):
     assert np.isfinite(gradient).all()
 
 
+@pytest.mark.slow
 def test_the_posterior_is_near_the_maximum_and_gives_arviz_its_levels():
     fit, point, table = fitted("logit", "nuts"), fitted("logit").summary(), rated("logit")
     assert_agree(mean_of(fit.estimates.values), point["estimate"], slack=0.3 * point["sd"])
@@ -155,10 +161,47 @@ def test_the_posterior_is_near_the_maximum_and_gives_arviz_its_levels():
     assert set(tree.log_prior) == {"coef", "sd"}
 
 
+@pytest.mark.slow
 def test_two_crossed_groups():
     fit = limen.fit_traits(f"{FORMULA} + (1 | judge)", rated("cloglog"), link="cloglog", seed=1)
     assert_recovers(fit.summary(), [-0.7, 0.3, 1.4, 0.4, 0.9, 0.3])
     assert fit.group_effects().groupby("group").size().to_dict() == {"site": 30, "judge": 6}
+
+
+@pytest.mark.slow
+def test_the_prior_leaves_the_thresholds_apart_when_levels_differ_much(seed):
+    rng, skeleton = np.random.default_rng(seed), np.arange(400) // 4
+    latent = rng.normal(0, 4, 100)[skeleton] + rng.normal(size=400)
+    table = pd.DataFrame({"y": np.searchsorted([-5, -2, 2, 5], latent), "skeleton": skeleton})
+    point = limen.fit_traits("y ~ (1 | skeleton)", table, method="ml").summary()
+    fit = limen.fit_traits("y ~ (1 | skeleton)", table, seed=1)
+    assert_agree(mean_of(fit.estimates.values), point["estimate"], slack=0.6 * point["sd"])
+
+    # Before the data, each stage is as likely as any other, whatever the sd.
+    guesses = fit.to_arviz(thin=100).prior
+    first = guesses["threshold"].to_numpy().reshape(500, 4)[:, 0]
+    share = stats.norm.cdf(first / np.hypot(1, guesses["sd"].to_numpy().ravel()))
+    assert stats.kstest(share, stats.beta(1, 4).cdf).pvalue > 1e-4
+
+
+def test_the_derivatives_of_the_prior():
+    (block,), priors = fitted("logit").data.standard.layout.blocks, limen.TraitPriors()
+    theta = np.array([0.3, -0.5, 0.2, 0.8, 0.4])
+    _, gradient, hessian = log_prior(block, priors, theta)
+
+    def value(theta):
+        return log_prior(block, priors, theta)[0]
+
+    np.testing.assert_allclose(gradient, approx_fprime(theta, value, centered=True), atol=1e-7)
+    np.testing.assert_allclose(hessian, approx_hess(theta, value), atol=1e-5)
+
+
+@pytest.mark.filterwarnings("ignore:Trait 'y' has nobody in stage 2")
+def test_the_gap_of_an_empty_stage_is_about_as_uncertain_as_it_is_wide():
+    table = rated("probit").replace({"y": {2: 3}})
+    fit = limen.fit_traits(FORMULA, table, stages={"y": [0, 1, 2, 3]}, method="ml")
+    gap = fit.estimates.combine(["gap"], np.array([[0, -1, 1, 0, 0]]))
+    assert gap.sd == pytest.approx(gap.estimate, rel=0.05)  # exponential, as nobody is in it
 
 
 def test_levels_that_do_not_differ_and_rows_without_one():

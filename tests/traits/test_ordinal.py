@@ -152,7 +152,7 @@ def test_the_posterior_for_arviz():
 def test_prior_draws_follow_the_manual(priors, seed):
     table = TABLE.assign(x=stats.zscore(TABLE["x"]))
     fit = limen.fit_traits("A ~ x", table, method="ml", priors=priors)
-    low, high, slope = fit._prior()[0].random(4000, np.random.default_rng(seed)).T
+    low, high, slope = fit._prior()[0].random(np.empty((4000, 0)), np.random.default_rng(seed)).T
     if priors:
         assert_share(np.c_[low + high < 4, slope < 1], stats.norm.cdf(1))
         assert_share(high - low < 0.5, 0.5)

@@ -45,9 +45,9 @@ class LinearPrior:
 
         return penalised
 
-    def random(self, size: int, rng: np.random.Generator) -> Floats:
-        """Draws of ``theta``, (size, P)."""
-        targets = self.mean / self.sd + rng.normal(size=(size, len(self.sd)))
+    def random(self, sds: Floats, rng: np.random.Generator) -> Floats:
+        """Draws of ``theta``, (S, P): one for each of the groups' `sds`, on which none depends."""
+        targets = self.mean / self.sd + rng.normal(size=(len(sds), len(self.sd)))
         scaled = self.contrasts / self.sd[:, None]
         orthonormal, root = np.linalg.qr(scaled)
         return np.linalg.solve(root, (targets @ orthonormal).T).T.astype(float)

@@ -8,14 +8,7 @@ import pandas as pd
 
 from limen.checks import check_level, choose_seed
 from limen.errors import InputError
-from limen.inference import (
-    Observations,
-    Prior,
-    Regression,
-    by_support,
-    held_rows,
-    mark,
-)
+from limen.inference import Observations, Prior, Regression, by_support, held_rows, mark
 from limen.numerics import Floats
 from limen.tables import Table, as_frame
 from limen.traits.data import Prepared, TraitData, prepare, read_people, usable_people

@@ -303,9 +303,8 @@ class TraitFit(Described, TraitRegression, StageMethods):
     def _prior(self) -> tuple[Prior, float] | None:
         if self.data is None or len(self.traits) > 1:
             return None
-        return OneTraitPrior(
-            self.data, self.options.priors
-        ), self.options.priors.group_sd * self.model.link_sd
+        priors = self.options.priors
+        return OneTraitPrior(self.data, priors), priors.group_sd * self.model.link_sd
 
     def with_validation(self, validation: Any, by_trait: bool = True) -> Self:
         """A copy that carries the figures of a `Validation`, into saved files and case reports.
@@ -361,9 +360,8 @@ class TraitFit(Described, TraitRegression, StageMethods):
     @classmethod
     def _own_fields(cls, saved: Saved, model: AgeModel) -> tuple[list[Name], dict[str, Any]]:
         """The names of a saved fit's parameters, and the fields that a subclass adds."""
-        return [*model.naming.names, *sd_names(model.groups)], {
-            "groups": GroupEffects.unknown(model.groups)
-        }
+        names = [*model.naming.names, *sd_names(model.groups)]
+        return names, {"groups": GroupEffects.unknown(model.groups)}
 
     def describe(self) -> str:
         """The model, its reference sample and its convergence, in a few lines."""

@@ -32,8 +32,8 @@ _PRIOR_DRAWS = 500
 class Prior(Protocol):
     """The prior of a family's own P parameters, on the free scale. `LinearPrior` is one."""
 
-    def random(self, size: int, rng: np.random.Generator) -> Floats:
-        """Draws, (size, P)."""
+    def random(self, sds: Floats, rng: np.random.Generator) -> Floats:
+        """Draws (S, P), given those of the groups' sds (S, F)."""
 
     def log_densities(self, theta: Floats, names: Sequence[Name]) -> dict[str, Floats]:
         """The log prior of each variable, (...), at `theta` (..., P or more)."""
@@ -141,7 +141,7 @@ class Regression(Fit):
         self, prior: Prior, sd_prior: float, people: Observations | None, rng: np.random.Generator
     ) -> Draws:
         sds = rng.exponential(sd_prior, (_PRIOR_DRAWS, len(self.groups.levels)))
-        free = np.hstack([prior.random(_PRIOR_DRAWS, rng), np.log(sds)])
+        free = np.hstack([prior.random(sds, rng), np.log(sds)])
         values = by_support(self.estimates.names[: free.shape[1]], "natural", free)
         if people:
             with np.errstate(over="ignore"):

@@ -21,13 +21,13 @@ from limen.inference import (
     prepare_groups,
     sd_names,
 )
-from limen.numerics import Floats, Maximum, Objective, invert_curvature
+from limen.numerics import Floats, Maximum, invert_curvature
 from limen.resources import STAN
 from limen.traits.data import Prepared
 from limen.traits.fit import margin_notes
+from limen.traits.groups.prior import log_prior, penalised
 from limen.traits.groups.rows import Grouping, StageRows
 from limen.traits.ml.search import fit_margins
-from limen.traits.model.parameters import Block
 from limen.traits.model.priors import TraitPriors, predictor_spread
 from limen.traits.nuts.problem import link_data
 from limen.traits.options import TraitOptions
@@ -76,7 +76,7 @@ def grouped_problem(
     """``ordinal.stan`` with its data, from the posterior's mode without the groups."""
     (block,), cells = rows.data.layout.blocks, rows.data.cells[:, 0]
     lift = -np.eye(block.size)[0]  # to lower every threshold is to raise every effect
-    penalise = partial(_penalised, block, priors)
+    penalise = partial(penalised, block, priors)
     _, coordinates, whitening = prepare_groups(
         rows, rows.groups, mode, penalise, priors.group_sd, lift
     )
@@ -116,7 +116,7 @@ def _maximum(
     """`priors` penalise a trait that has no maximum of its own."""
     (block,), unit, names = rows.data.layout.blocks, prepared.model.link_sd, _names(prepared)
     grouped = GroupedRows(rows, rows.groups[:, 0])
-    top = grouped.maximise(first_guess(start), partial(_penalised, block, priors))
+    top = grouped.maximise(first_guess(start), partial(penalised, block, priors))
     own, log_sd, covariance = top.x[:-1], top.x[-1], invert_curvature(top.hessian)
     unbounded = covariance[-1, -1] > _UNBOUNDED
     if at_zero := unbounded and log_sd < 0:
@@ -136,26 +136,10 @@ def _maximum(
         row_information=modes.row_information / unit**2,
     )
     verdict = judge_search(top.converged and (at_zero or not unbounded))
-    loglik = top.value - (priors.log_density(block, own)[0] if priors else 0)
+    loglik = top.value - (log_prior(block, priors, top.x)[0] if priors else 0)
     return GroupedEstimation(
         estimates, verdict, GroupEffects(grouping.levels, modes), notes, loglik
     )
-
-
-def _penalised(block: Block, priors: TraitPriors | None, objective: Objective) -> Objective:
-    """The objective with the trait's prior, which leaves alone the log sd that comes last."""
-    if priors is None:
-        return objective
-
-    def penalised(theta: Floats) -> tuple[float, Floats, Floats]:
-        (value, gradient, hessian), prior = objective(theta), priors.log_density(block, theta[:-1])
-        return (
-            value + prior[0],
-            gradient + np.pad(prior[1], (0, 1)),
-            hessian + np.pad(prior[2], (0, 1)),
-        )
-
-    return penalised
 
 
 def _names(prepared: Prepared) -> list[Name]:

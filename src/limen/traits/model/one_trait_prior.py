@@ -8,7 +8,7 @@ import numpy as np
 from limen.inference import Name
 from limen.numerics import Floats
 from limen.traits.data import Prepared
-from limen.traits.model.priors import TraitPriors, predictor_spread
+from limen.traits.model.priors import TraitPriors, predictor_spread, unexplained_sd
 
 _SWEEPS = 200
 
@@ -20,9 +20,9 @@ class OneTraitPrior:
     prepared: Prepared
     priors: TraitPriors
 
-    def random(self, size: int, rng: np.random.Generator) -> Floats:
-        """Draws in the summary's order, (size, P)."""
-        (block,), priors = self.prepared.standard.layout.blocks, self.priors
+    def random(self, sds: Floats, rng: np.random.Generator) -> Floats:
+        """Draws in the summary's order, (S, P), given those of the groups' sds (S, F)."""
+        (block,), priors, size = self.prepared.standard.layout.blocks, self.priors, len(sds)
         spread, terms = predictor_spread(block), len(block.mean_columns)
         flat = np.empty((size, block.size))
         flat[:, block.n_cuts :] = rng.normal(
@@ -38,17 +38,21 @@ class OneTraitPrior:
             cuts = priors.wide("gap") * np.abs(rng.standard_cauchy((size, block.n_cuts))).cumsum(1)
             cuts += rng.normal(0, priors.wide("threshold"), (size, 1)) - cuts.mean(axis=1)[:, None]
         flat[:, : block.n_cuts] = cuts
+        flat *= self._unit(sds)
         return self.prepared.model.naming.reported(self.prepared.restore(flat))
 
     def log_densities(self, theta: Floats, names: Sequence[Name]) -> dict[str, Floats]:
         """The log prior up to a constant. It is joint, so it has one name."""
         prepared, (block,) = self.prepared, self.prepared.standard.layout.blocks
         flat = prepared.model.naming.flat(theta).reshape(-1, block.size)
-        free = block.free(
-            np.linalg.solve(prepared.matrix, (flat - prepared.offset).T).T.astype(float)
-        )
+        standard = np.linalg.solve(prepared.matrix, (flat - prepared.offset).T).T.astype(float)
+        unit = self._unit(np.exp(theta.reshape(len(flat), -1)[:, block.size :]))
+        free = block.free(standard / unit)
         values = [self.priors.log_density(block, one)[0] - one[block.gaps].sum() for one in free]
-        return {"coef": np.reshape(values, theta.shape[:-1])}
+        return {"coef": (values - block.size * np.log(unit[:, 0])).reshape(theta.shape[:-1])}
+
+    def _unit(self, sds: Floats) -> Floats:
+        return unexplained_sd(sds / self.prepared.model.link_sd)[:, None]
 
 
 def _by_correlation(spread: Floats, tail: float, size: int, rng: np.random.Generator) -> Floats:

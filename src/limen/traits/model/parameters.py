@@ -271,11 +271,8 @@ class Parameters:
         mean, sd = centre.latent(x, w)
         traits = []
         for d, (block, z) in enumerate(zip(self.layout.blocks, residual, strict=True)):
-            latent = (
-                mean[d, :, 0]
-                + shift
-                + sd[d, :, 0] * (block.link.from_normal(z) if block.link else z)
-            )
+            error = block.link.from_normal(z) if block.link else z
+            latent = mean[d, :, 0] + shift + sd[d, :, 0] * error
             cuts = centre.cuts_at(x, d)[:, 1:-1, 0]
             if block.resolution:
                 traits.append(measured_cells(latent - cuts[:, 0]))

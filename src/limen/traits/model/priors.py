@@ -133,6 +133,11 @@ class TraitPriors:
         return float(value), slope * pull - cuts / variance, hessian - on_cuts / variance
 
 
+def unexplained_sd(group_sds: Floats) -> Floats:
+    """The sd of the residual and the group effects together, in residual sds, from (..., F)."""
+    return np.asarray(np.sqrt(1 + np.sum(group_sds**2, axis=-1)))
+
+
 def predictor_spread(block: Block) -> Floats:
     """The covariance of a trait's mean predictors, among the people scored on it."""
     return np.eye(len(block.mean_columns)) if block.spread is None else block.spread
