@@ -1,10 +1,11 @@
 import os
 import subprocess
+from pathlib import Path
 
 import pytest
 from engine_tools import python
 
-from limen import InputError
+from limen import InputError, LimenError
 from limen.files import atomic_path
 
 
@@ -20,6 +21,22 @@ def test_a_failed_write_leaves_the_earlier_file_and_nothing_else(tmp_path):
     assert f"LimenError: Cannot write {path}: File too large" in message
     assert path.read_text() == "earlier"
     assert list(tmp_path.iterdir()) == [path]
+
+
+def test_content_that_may_not_replace_a_file_is_kept_beside_it(tmp_path, monkeypatch):
+    def refuse(*_):  # as Windows does while the file is open; wheels/tests has the real thing
+        raise PermissionError
+
+    (tmp_path / "ages.csv").write_text("earlier")
+    (tmp_path / "ages-2.csv").write_text("another")
+    monkeypatch.setattr(Path, "replace", refuse)
+    with (
+        pytest.raises(LimenError, match=r"Excel, has it open.*new content is in ages-3\.csv"),
+        atomic_path(tmp_path / "ages.csv") as temporary,
+    ):
+        temporary.write_text("new")
+    found = {file.name: file.read_text() for file in tmp_path.iterdir()}
+    assert found == {"ages.csv": "earlier", "ages-2.csv": "another", "ages-3.csv": "new"}
 
 
 def test_a_replaced_file_keeps_its_link_and_its_privacy(tmp_path):

@@ -5,6 +5,7 @@ import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import count
 from pathlib import Path
 
 from limen.errors import InputError, LimenError
@@ -13,6 +14,8 @@ PathLike = str | os.PathLike[str]
 
 UNFINISHED = ".limen-*.part"
 """The pattern of temporary names. One is left behind only when its writer is killed."""
+
+_HELD = "another program, such as Excel, has it open, or it is protected"
 
 
 @dataclass(frozen=True)
@@ -46,6 +49,27 @@ def check_writable(path: PathLike, *types: FileType) -> Path:
 
     If any `types` are given, its name must be that of one of them.
     """
+    target = _check_place(path, types)
+    check_not_held(target)
+    return target
+
+
+def check_not_held(path: Path) -> None:
+    """Raise InputError if a program has locked the file, as on Windows most do by opening it."""
+    if path.is_file() and os.access(path, os.W_OK):
+        try:
+            path.open("rb+").close()
+        except PermissionError as error:
+            raise InputError(f"Cannot write {path}: {_HELD}. Close it and try again.") from error
+
+
+def free_name(path: Path) -> Path:
+    """Return `path`, or if that is taken the first of ``name-2``, ``name-3``, ... that is not."""
+    names = (path.with_stem(f"{path.stem}-{n}") if n > 1 else path for n in count(1))
+    return next(name for name in names if not (name.exists() or name.is_symlink()))
+
+
+def _check_place(path: PathLike, types: tuple[FileType, ...]) -> Path:
     try:
         # Following links replaces the file that one points to, and keeps the link.
         target = as_path(path).resolve()
@@ -82,9 +106,10 @@ def atomic_path(path: PathLike, *types: FileType) -> Iterator[Path]:
     """Yield a temporary path beside `path`, and rename it to `path` if the block succeeds.
 
     The temporary name does not end as `path` does, so tell the writer which format to use.
-    Give the `types` of the content whenever the user chose the name.
+    Give the `types` of the content whenever the user chose the name. If another program
+    holds `path`, the content is kept under a name that the error gives.
     """
-    target = check_writable(path, *types)
+    target = _check_place(path, types)
     temporary = target.with_name(UNFINISHED.replace("*", secrets.token_hex(8)))
     try:
         # A private file stays private when it is replaced.
@@ -92,9 +117,20 @@ def atomic_path(path: PathLike, *types: FileType) -> Iterator[Path]:
         yield temporary
         with temporary.open("rb+") as file:
             os.fsync(file.fileno())
-        temporary.replace(target)
+        _replace(target, temporary)
     except OSError as error:
         reason = error.strerror or error
         raise LimenError(f"Cannot write {path}: {reason}. Any earlier file is whole.") from error
     finally:
         temporary.unlink(missing_ok=True)
+
+
+def _replace(target: Path, temporary: Path) -> None:
+    try:
+        temporary.replace(target)
+    except PermissionError as error:
+        kept = temporary.rename(free_name(target))
+        raise LimenError(
+            f"Cannot replace {target}: {_HELD}. It is unchanged, and the new content is in "
+            f"{kept.name}, beside it."
+        ) from error

@@ -89,6 +89,15 @@ def test_the_key_follows_the_text_of_what_is_included_and_nothing_else(tmp_path)
         assert (source_digest(tmp_path / "a.stan") == before) == (name == "unused.stan")
 
 
+def test_includes_are_found_above_a_program_and_among_limens_own(tmp_path):
+    (folder := tmp_path / "Zoë's, files" / "a" / "b").mkdir(parents=True)
+    (folder.parents[1] / "up.stan").write_text("real up;\n")
+    (folder / "p.stan").write_text(
+        "functions {\n#include probit.stanfunctions\n}\nparameters {\n#include ../../up.stan\n}"
+    )
+    assert list(compiler.declarations(folder / "p.stan")["parameters"]) == ["up"]
+
+
 def test_a_copy_of_a_program_is_not_compiled_again(tmp_path):
     copy = shutil.copyfile(NORMAL, tmp_path / "copy.stan")
     assert compile_program(copy) == compile_program(NORMAL)
@@ -129,15 +138,27 @@ def test_cmdstan_set_to_something_else(tmp_path, monkeypatch):
         find_toolchain()
 
 
-@pytest.mark.parametrize(
-    ("system", "message"),
-    [("FreeBSD", "no CmdStan package for FreeBSD.*set CMDSTAN"), ("Windows", "under WSL")],
-)
-def test_a_platform_without_a_package(system, message, tmp_path, monkeypatch):
+@pytest.mark.parametrize(("system", "machine"), [("FreeBSD", "x86_64"), ("Windows", "ARM64")])
+def test_a_platform_without_a_package(system, machine, tmp_path, monkeypatch):
     monkeypatch.setenv("LIMEN_CACHE", str(tmp_path))
     monkeypatch.setattr(platform, "system", lambda: system)
-    with pytest.raises(StanError, match=message):
+    monkeypatch.setattr(platform, "machine", lambda: machine)
+    with pytest.raises(StanError, match=f"no CmdStan package for {system} on {machine}.*set CMD"):
         find_toolchain()
+
+
+def test_on_windows_make_is_given_no_path_with_the_users_name(tmp_path, monkeypatch):
+    prefix = tmp_path / "Zoë Smith" / "cmdstan-2.39.0-windows-amd64"
+    (prefix / "Library" / "bin" / "cmdstan").mkdir(parents=True)
+    monkeypatch.setenv("LIMEN_CACHE", str(prefix.parent))
+    monkeypatch.setenv("SYSTEMROOT", "C:/Windows")
+    monkeypatch.setattr(platform, "system", lambda: "Windows")
+    monkeypatch.setattr(platform, "machine", lambda: "AMD64")
+    toolchain = find_toolchain()
+    with toolchain.build_space() as work:
+        goal = toolchain.path_for_make(work.folder / "model.exe")
+        assert toolchain.cmdstan / goal == work.folder / "model.exe"
+    assert not re.search("Zoë| ", "".join([goal, *toolchain.make[1:]]))
 
 
 def test_a_channel_that_fails(tmp_path, monkeypatch):

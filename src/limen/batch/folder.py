@@ -17,7 +17,7 @@ from filelock import FileLock, Timeout
 from limen.batch.plan import PlannedFit
 from limen.batch.worker import Outcome
 from limen.errors import InputError, LimenError, note
-from limen.files import UNFINISHED, PathLike, as_path, atomic_path, check_writable
+from limen.files import UNFINISHED, PathLike, as_path, atomic_path, check_not_held, check_writable
 
 STATUS, SUMMARY = "status.csv", "summary.csv"
 _RECORDS = ".limen"
@@ -48,7 +48,7 @@ class Folder:
         # Should this run be cut short, nothing out of date may be left under a current name.
         for name in (STATUS, SUMMARY, fit.file):
             if (old := self.path / name).is_symlink() or old.exists():
-                old.replace(self.path / (name + _SET_ASIDE))
+                _set_aside(old)
         return None
 
     def store(self, fit: PlannedFit, outcome: Outcome, content: bytes) -> None:
@@ -71,6 +71,7 @@ def open_folder(output: PathLike) -> Iterator[Folder]:
     lock = FileLock(path / _RECORDS / "lock", blocking=False)
     try:
         for name in (STATUS, SUMMARY, _RECORDS):
+            check_not_held(path / name)
             _check_is_ours(path / name)
         (path / _RECORDS).mkdir(parents=True, exist_ok=True)
         lock.acquire()
@@ -88,6 +89,16 @@ def open_folder(output: PathLike) -> Iterator[Folder]:
         yield Folder(path)
     finally:
         lock.release()
+
+
+def _set_aside(path: Path) -> None:
+    try:
+        path.replace(path.with_name(path.name + _SET_ASIDE))
+    except OSError as error:
+        raise LimenError(
+            f"{path} is out of date, and cannot be renamed: {error.strerror}. If another program "
+            "has it open, close it there and run the batch again. Finished fits are kept."
+        ) from error
 
 
 def _check_is_ours(path: Path) -> None:

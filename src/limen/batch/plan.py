@@ -21,7 +21,7 @@ from limen.engine import source_digest
 from limen.errors import InputError, note
 from limen.inference import Sampler
 from limen.numerics import Ints
-from limen.resources import STAN
+from limen.resources import STAN, source_bytes
 from limen.tables import NUMBER, is_blank, name_rows, text_of, tidy
 
 _NAME_LENGTH = 80
@@ -76,8 +76,8 @@ def code_digest(model: str) -> str:
     """Return a hash of limen's Python, and of the Stan program of a kind of model."""
     package = Path(limen.__file__).parent
     digest = hashlib.sha256(source_digest(STAN / f"{model}.stan").encode())
-    for file in sorted(package.rglob("*.py")):
-        digest.update(file.read_bytes())
+    for file in sorted(package.rglob("*.py"), key=Path.as_posix):  # Windows would ignore case
+        digest.update(source_bytes(file))
     return _digest([limen.__version__, digest.hexdigest()])
 
 

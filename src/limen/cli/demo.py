@@ -1,16 +1,16 @@
 """Fit five traits to bundled, simulated data with Stan, and estimate the ages of two cases.
 
-The first run installs CmdStan and compiles one program, which takes a minute or two.
+Unless limen came from the wheel for your platform, the first run installs CmdStan and compiles
+one program, which takes a minute or two.
 """
 
 from argparse import ArgumentParser, Namespace
-from itertools import count
 from pathlib import Path
 
 import limen
 from limen.cli import common
 from limen.cli.figures import save_picture
-from limen.files import PLOT_FILE
+from limen.files import PLOT_FILE, free_name
 
 _FORMULA = "TO + ST + MI + MA + AP ~ log(Age)"
 
@@ -30,7 +30,7 @@ def run(args: Namespace) -> None:
     from limen.plots import new_axes
     from limen.reproduce import document_cases
 
-    output = args.output or _free_name()
+    output = args.output or str(free_name(Path("limen-demo.png")))
     common.check_output(output)
 
     table = limen.datasets.auricular_simulated()
@@ -55,8 +55,3 @@ def run(args: Namespace) -> None:
     axes[0].figure.suptitle("Ages under a model fitted to simulated people")
     save_picture(axes[0].figure, output)
     print(f"\nTheir posteriors are plotted in {output}.")
-
-
-def _free_name() -> str:
-    names = (Path(f"limen-demo{f'-{n}' if n > 1 else ''}.png") for n in count(1))
-    return str(next(name for name in names if not (name.exists() or name.is_symlink())))

@@ -10,7 +10,6 @@ from collections.abc import Collection, Mapping, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import dataclass
-from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -66,6 +65,8 @@ def run_chains(
     """
     from tqdm import tqdm
 
+    from limen.engine.executable import Executable
+
     total = len(starts) * settings.iterations
     with (
         _quiet_cmdstanpy,
@@ -74,7 +75,10 @@ def run_chains(
         tqdm(desc="Sampling", total=total, leave=False) if progress else nullcontext() as bar,
         ThreadPoolExecutor(cores) as threads,
     ):
-        model, data_file = _model(executable), _write_json(work.folder / "data.json", data)
+        model, data_file = (
+            Executable(executable, work),
+            _write_json(work.folder / "data.json", data),
+        )
 
         def run(chain: int) -> dict[str, Floats]:
             start_file = _write_json(work.folder / f"start-{chain}.json", starts[chain])
@@ -161,22 +165,6 @@ def _quiet_cmdstanpy() -> AbstractContextManager[Any]:
     from cmdstanpy import disable_logging
 
     return disable_logging()
-
-
-@cache
-def _model(executable: Path) -> "CmdStanModel":
-    from cmdstanpy import CmdStanModel
-
-    class Model(CmdStanModel):
-        # Every call of sample asks for this, which runs the program and calls os.chdir.
-        exe_info = cache(CmdStanModel.exe_info)
-
-    try:
-        model = Model(exe_file=executable)
-        model.exe_info()  # the constructor only logs a failure to run
-    except (RuntimeError, ValueError, OSError) as error:
-        raise StanError(f"Cannot run {executable}: {error}") from error
-    return model
 
 
 def _sample(

@@ -54,6 +54,8 @@ def shows_progress(wanted: bool | None = None) -> bool:
     """Return whether to draw a progress bar: by default, on a terminal and in Jupyter."""
     if _share.get():
         return False
+    if sys.stderr is None:  # as under pythonw.exe
+        return False
     return (sys.stderr.isatty() or "ipykernel" in sys.modules) if wanted is None else wanted
 
 

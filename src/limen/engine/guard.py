@@ -30,12 +30,14 @@ def clear(folder: Path) -> None:
     """Remove a scratch folder, and kill the chains that have files in it."""
     import psutil
 
+    names = [folder.name, *(inner.name for inner in folder.glob("limen-*"))]  # a pool's workers'
+    arguments = tuple(f"file={name}" for name in names)
     # The folder goes first, so that a chain that is only now starting fails for want of its data.
     shutil.rmtree(folder, ignore_errors=True)
-    # cmdstanpy does not reveal its processes, so they are recognised by their arguments.
+    # Other threads and processes start the chains, so they are recognised by their arguments.
     for process in psutil.process_iter():
-        with suppress(psutil.Error):
-            if any(word.startswith(f"file={folder}") for word in process.cmdline()):
+        with suppress(psutil.Error, OSError):  # Windows has processes that cannot be looked into
+            if any(word.startswith(arguments) for word in process.cmdline()):
                 process.kill()
 
 

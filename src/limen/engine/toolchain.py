@@ -6,6 +6,7 @@ import re
 import shutil
 import sys
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,13 +14,18 @@ from limen.engine.processes import Workspace, workspace
 from limen.errors import StanError
 
 VERSION = "2.39.0"
+EXE = ".exe" if sys.platform == "win32" else ""
 # traits.stan takes empty slices at the end of a vector. 2.37 compiles them, and fails when it runs.
 _OLDEST = (2, 38)
 _OWN_CMDSTAN = (
     "install CmdStan yourself (https://mc-stan.org/docs/cmdstan-guide/installation.html) "
     "and set CMDSTAN to its folder"
 )
-_PLATFORMS = {("Linux", "x86_64"), ("Linux", "aarch64"), ("Darwin", "x86_64"), ("Darwin", "arm64")}
+_PLATFORMS = {
+    "Linux": ("x86_64", "aarch64"),
+    "Darwin": ("x86_64", "arm64"),
+    "Windows": ("AMD64",),
+}
 
 
 @dataclass(frozen=True)
@@ -36,11 +42,21 @@ class Toolchain:
     @property
     def stanc(self) -> Path:
         """The Stan compiler."""
-        return self.cmdstan / "bin" / "stanc"
+        return self.cmdstan / "bin" / f"stanc{EXE}"
+
+    def build_space(self) -> AbstractContextManager[Workspace]:
+        """Return a workspace whose name make can take."""
+        # Windows keeps temporary files under the user's name, and has no /tmp to turn to.
+        return workspace(self.cmdstan if platform.system() == "Windows" else None)
+
+    def path_for_make(self, path: Path) -> str:
+        """Return a path in a `build_space`, as the makefile is to be given it."""
+        inside = path.is_relative_to(self.cmdstan)
+        return (path.relative_to(self.cmdstan) if inside else path).as_posix()
 
     def run_make(self, work: Workspace, arguments: Sequence[str | Path], failure: str) -> None:
         """Run CmdStan's makefile."""
-        environment = self.environment | {"TMPDIR": str(work.folder)}
+        environment = self.environment | {"TMPDIR": self.path_for_make(work.folder)}
         work.run([*self.make, "--silent", *arguments], failure, cwd=self.cmdstan, env=environment)
 
 
@@ -48,18 +64,17 @@ def cache_folder() -> Path:
     """Return limen's cache: ``LIMEN_CACHE``, or the platform's place for the user's caches."""
     from platformdirs import user_cache_path
 
-    return Path(os.environ.get("LIMEN_CACHE") or user_cache_path("limen")).expanduser().resolve()
+    folder = os.environ.get("LIMEN_CACHE") or user_cache_path("limen", appauthor=False)
+    return Path(folder).expanduser().resolve()
 
 
 def find_toolchain() -> Toolchain:
     """Return the CmdStan that ``CMDSTAN`` names, or else limen's own, installed if need be."""
-    if platform.system() == "Windows":
-        raise StanError('limen cannot run Stan on Windows. Run it under WSL, or use method="ml".')
     if own := os.environ.get("CMDSTAN"):
         return _users_toolchain(Path(own).expanduser().resolve())
     prefix = cache_folder() / f"cmdstan-{VERSION}-{platform.system()}-{platform.machine()}".lower()
     make_once(prefix, _install)
-    return _cached_toolchain(prefix)
+    return _windows_toolchain(prefix) if platform.system() == "Windows" else _unix_toolchain(prefix)
 
 
 def precompile_header() -> None:
@@ -103,7 +118,7 @@ def make_once(path: Path, make: Callable[[Path], None]) -> None:
 
 
 def _users_toolchain(cmdstan: Path) -> Toolchain:
-    if not (cmdstan / "makefile").is_file() or not (cmdstan / "bin" / "stanc").is_file():
+    if not (cmdstan / "makefile").is_file() or not (cmdstan / "bin" / f"stanc{EXE}").is_file():
         raise StanError(
             f"CMDSTAN is set to {cmdstan}, which is not a built CmdStan. Run `make build` there, "
             "or unset CMDSTAN and limen will install its own."
@@ -138,7 +153,7 @@ def _checked_version(cmdstan: Path) -> str | None:
     return found[1] if found else None
 
 
-def _cached_toolchain(prefix: Path) -> Toolchain:
+def _unix_toolchain(prefix: Path) -> Toolchain:
     if platform.system() == "Darwin":
         compiler, origin, link_flags = "clang++", "@loader_path", ""
     else:
@@ -164,8 +179,32 @@ def _cached_toolchain(prefix: Path) -> Toolchain:
     )
 
 
+def _windows_toolchain(prefix: Path) -> Toolchain:
+    """conda-forge's CmdStan for Windows comes with MinGW's GCC, and with MSYS2's make and shell."""
+    binaries, shell = prefix / "Library" / "bin", prefix / "Library" / "usr" / "bin"
+    system = Path(os.environ["SYSTEMROOT"])
+    return Toolchain(
+        cmdstan=binaries / "cmdstan",
+        version=VERSION,
+        make=(
+            str(shell / "make.exe"),
+            "CXX=x86_64-w64-mingw32-g++",
+            # Naming the TBB that is already built keeps make from building it again.
+            "TBB_INC=stan/lib/stan_math/lib/tbb_2020.3/include",
+            "TBB_LIB=stan/lib/stan_math/lib/tbb",
+        ),
+        environment={
+            "PATH": os.pathsep.join(map(str, [binaries, shell, system / "System32"])),
+            "SYSTEMROOT": str(system),
+            "OS": "Windows_NT",
+        },
+        programs=binaries,  # Windows looks first beside a program for its DLLs, which are here
+        identity=VERSION,
+    )
+
+
 def _install(prefix: Path) -> None:
-    if (platform.system(), platform.machine()) not in _PLATFORMS:
+    if platform.machine() not in _PLATFORMS.get(platform.system(), ()):
         raise StanError(
             f"There is no CmdStan package for {platform.system()} on {platform.machine()}: "
             f"{_OWN_CMDSTAN}."
