@@ -40,6 +40,7 @@ plugins:
             docstring_section_style: list
             heading_level: 1
             inherited_members: true
+            line_length: 100
             separate_signature: true
             show_bases: false
             show_labels: false

@@ -14,7 +14,7 @@ from docs.tools.hooks import public_names
 from docs.tools.refresh import PAGES, ROOT, STEP, refresh, run
 
 TEXT = {page: page.read_text(encoding="utf-8") for page in PAGES}
-QUICK = ("casework", "file-format", "groups", "input-formats", "ready-models", "slips", "surveys")
+QUICK = ("README", "groups", "how-it-works", "input-formats", "plots", "slips", "transitions")
 COMMANDS = {
     page: re.findall(r"^limen (\w.*)", text.replace("\\\n", ""), re.M)
     for page, whole in TEXT.items()
