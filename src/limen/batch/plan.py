@@ -21,7 +21,7 @@ from limen.engine import source_digest
 from limen.errors import InputError, note
 from limen.inference import Sampler
 from limen.numerics import Ints
-from limen.resources import STAN, source_bytes
+from limen.resources import DATA, STAN, source_bytes
 from limen.tables import NUMBER, is_blank, name_rows, text_of, tidy
 
 _NAME_LENGTH = 80
@@ -77,7 +77,8 @@ def code_digest(model: str) -> str:
     package = Path(limen.__file__).parent
     digest = hashlib.sha256(source_digest(STAN / f"{model}.stan").encode())
     for file in sorted(package.rglob("*.py"), key=Path.as_posix):  # Windows would ignore case
-        digest.update(source_bytes(file))
+        if not file.is_relative_to(DATA):  # which is inside the package only once it is installed
+            digest.update(source_bytes(file))
     return _digest([limen.__version__, digest.hexdigest()])
 
 
