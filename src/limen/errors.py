@@ -2,6 +2,7 @@
 
 import inspect
 import warnings
+from dataclasses import dataclass
 from pathlib import Path
 
 
@@ -9,8 +10,34 @@ class LimenError(Exception):
     """A failure that limen can explain in one message."""
 
 
+@dataclass(frozen=True)
+class StageQuestion:
+    """What the user must settle about one trait, with ``stages=`` or ``missing=``.
+
+    Attributes
+    ----------
+    trait
+        Its name.
+    codes
+        The codes to be placed, in a likely order that only the user can confirm.
+    doubtful
+        Those among them that may be no stage, such as a code for "not scored".
+    """
+
+    trait: str
+    codes: tuple[str, ...]
+    doubtful: tuple[str, ...] = ()
+
+
 class InputError(LimenError, ValueError):
-    """A fault in the user's data or arguments. The message says where it is and what to do."""
+    """A fault in the user's data or arguments. The message says where it is and what to do.
+
+    If a trait's codes are in doubt, ``question`` holds the facts, for a program that can ask.
+    """
+
+    def __init__(self, message: object = "", question: StageQuestion | None = None) -> None:
+        super().__init__(message)
+        self.question = question
 
 
 class StanError(LimenError, RuntimeError):

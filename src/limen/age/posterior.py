@@ -12,6 +12,7 @@ from limen.age.bounds import Bounds
 from limen.age.casework import claims
 from limen.age.casework.conflict import find_conflict
 from limen.age.casework.flags import FLAG_COLUMNS, FLAGS, find_flags, flag_notes
+from limen.age.casework.next_traits import NEXT_COLUMNS, expected_regions
 from limen.age.densities import Densities, Part
 from limen.age.evidence import Evidence
 from limen.age.model_set import ModelSet
@@ -231,6 +232,30 @@ class AgeEstimates:
         table = self.by_case(np.c_[found.p_value, found.departure], ["p_value", "departure"])
         table.insert(1, "trait", pd.array(found.trait[self.inverse], "str"))
         return mark(table, self.diagnostics)
+
+    def next_traits(self, level: float = 0.95) -> pd.DataFrame:
+        """The unscored traits of each case, led by the one expected to narrow its region most.
+
+        Only the models under which a case has scores are considered.
+
+        Returns
+        -------
+        DataFrame
+            The index is the cases' own, with the trait added. ``width`` is the expected length of
+            the region once that trait has been looked at, and ``narrowing`` the share by which
+            that is shorter than now. Both allow for ``scorable``, the probability that the trait
+            can be scored at the case's age.
+        """
+        level = check_level(level)
+        found = {
+            curve: expected_regions(self.evidence[[curve]], self.densities.one(curve), level)
+            for curve in np.unique(self.inverse).tolist()
+        }
+        each = [found[curve] for curve in self.inverse]
+        rows = [row for own in each for row in own]
+        index = self.cases.index.repeat([len(own) for own in each])
+        table = pd.DataFrame(rows, index, NEXT_COLUMNS).set_index("trait", append=True)
+        return mark(table.astype(float), self.diagnostics)
 
     def flags(self, level: float = 0.95) -> pd.DataFrame:
         """Which estimates rest on extrapolation, on where the prior ends, or on a likely slip.

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Hashable, Sequence
+from functools import lru_cache
 
 import numpy as np
 import pandas as pd
@@ -25,8 +26,9 @@ def trait_columns(frame: pd.DataFrame, name: str) -> list[pd.Series]:
 
     Where the table has one side only, the other is given as a blank column.
     """
-    exact = find_column(frame, name)
-    left, right = _side_headers(frame, name)
+    headers = tuple(frame.columns.tolist())
+    named, left, right = _candidates(headers, name)
+    exact = find_column(frame, name) if named else None
     if exact is not None and left and right:
         raise InputError(
             f"Trait {name!r} could be the column {exact!r} or the pair {left[0]!r} and "
@@ -41,8 +43,10 @@ def trait_columns(frame: pd.DataFrame, name: str) -> list[pd.Series]:
         )
     if not left and not right:
         return []
-    blank = pd.Series(np.nan, index=frame.index, name=name)
-    pair = [frame[side[0]].copy(deep=False) if side else blank for side in (left, right)]
+    pair = [
+        frame[side[0]] if side else pd.Series(np.nan, frame.index, name=name)
+        for side in (left, right)
+    ]
     for series in pair:
         series.attrs["trait"] = name
     return pair
@@ -53,7 +57,7 @@ def trait_of_header(frame: pd.DataFrame, header: str) -> str:
     text = tidy(header)
     for size in range(len(text) - 1, 0, -1):
         for stem in (text[:size], text[-size:]):
-            sided = any(header in side for side in _side_headers(frame, stem))
+            sided = any(header in side for side in _side_headers(frame.columns.tolist(), stem))
             if (
                 sided
                 and stem[0].isalnum()
@@ -64,11 +68,19 @@ def trait_of_header(frame: pd.DataFrame, header: str) -> str:
     return header
 
 
-def _side_headers(frame: pd.DataFrame, name: str) -> tuple[list[Hashable], list[Hashable]]:
+@lru_cache(maxsize=512)  # one estimate asks for each trait of a wide table five times
+def _candidates(
+    headers: tuple[Hashable, ...], name: str
+) -> tuple[bool, list[Hashable], list[Hashable]]:
+    """Whether any header is the trait's own name; and the headers of its two sides."""
+    return fold(name) in map(fold, headers), *_side_headers(headers, name)
+
+
+def _side_headers(headers: Sequence[Hashable], name: str) -> tuple[list[Hashable], list[Hashable]]:
     stem = fold(name)
     marked: tuple[list[Hashable], list[Hashable]] = ([], [])
     joined: tuple[list[Hashable], list[Hashable]] = ([], [])
-    for label in frame.columns.tolist():
+    for label in headers:
         header = fold(label)
         suffix = header.startswith(stem) and _SUFFIX.fullmatch(header, len(stem))
         match = suffix or (header.endswith(stem) and _PREFIX.fullmatch(header[: -len(stem)]))

@@ -7,7 +7,7 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 
-from limen.errors import InputError
+from limen.errors import InputError, StageQuestion
 from limen.messages import listing
 from limen.tables import limits
 from limen.tables.columns import LABELS_SHOWN, distinct_labels
@@ -78,7 +78,8 @@ def check_categories(name: str, codes: Sequence[str], columns: Sequence[pd.Serie
             f"The ordered categories of trait {name!r} include {_located(doubtful, columns)}, "
             "which may mean that there is no answer. If so, declare "
             f"missing=[{listing(map(literal, doubtful), LABELS_SHOWN)}]. If not, declare "
-            f"{_declaration(name, codes)}."
+            f"{_declaration(name, codes)}.",
+            StageQuestion(name, tuple(codes), tuple(doubtful)),
         )
 
 
@@ -142,7 +143,8 @@ def _doubt(
         f"Trait {name!r} has the codes {listing(seen, 20)}, of which {listing(doubtful)}"
         f"{_where(doubtful[0], columns)} may be in-between stages or missing codes. Give the "
         f"stages from first to last, as in {_declaration(name, seen)}, or declare "
-        f"missing=[{listing(map(literal, doubtful))}]."
+        f"missing=[{listing(map(literal, doubtful))}].",
+        StageQuestion(name, tuple(seen), tuple(doubtful)),
     )
 
 
@@ -158,7 +160,8 @@ def _no_order(
             f"number{f', and also {listing(strays[1:])}' if strays[1:] else ''}. Write a score "
             "between two stages as a span, such as 2-3; or declare "
             f"{_declaration(name, sorted(labels, key=float)[:20])}; or, if the trait is a "
-            f"measurement, continuous=[{name!r}]."
+            f"measurement, continuous=[{name!r}].",
+            _question(name, labels, strays),
         )
     absent = [label for label in labels if is_non_answer(label)]
     scores = [label for label in labels if label not in absent]
@@ -171,13 +174,27 @@ def _no_order(
             f"{'has' if one else 'have'} no place among its other codes. Correct "
             f"{'it' if one else 'them'}, declare "
             f"missing=[{listing(map(literal, strays), LABELS_SHOWN)}], or give every stage from "
-            f"first to last with stages={{{name!r}: [...]}}."
+            f"first to last with stages={{{name!r}: [...]}}.",
+            _question(name, labels, strays),
         )
     also = f" Declare missing=[{listing(map(literal, absent))}] too." if absent else ""
     return InputError(
         f"The stages of trait {name!r} have no natural order. Give them from first to last, "
-        f"rearranging {_declaration(name, _suggested_order(scores) or scores)} as needed.{also}"
+        f"rearranging {_declaration(name, _suggested_order(scores) or scores)} as needed.{also}",
+        _question(name, labels, absent),
     )
+
+
+def _question(name: str, labels: Sequence[str], doubtful: Sequence[str]) -> StageQuestion:
+    """Spans of other labels need no place. Doubtful labels go last, unless all are numbers."""
+    known = set(map(fold, labels))
+    codes = [label for label in labels if not _is_span(fold(label), known)]
+    odd = [code for code in codes if code in doubtful]
+    if all(map(NUMBER.fullmatch, codes)):
+        return StageQuestion(name, tuple(sorted(codes, key=float)), tuple(odd))
+    usual = [code for code in codes if code not in odd]
+    ordered = _suggested_order(usual) if usual else []
+    return StageQuestion(name, (*(ordered or usual), *odd), tuple(odd))
 
 
 def _suggested_order(labels: Sequence[str]) -> list[str]:

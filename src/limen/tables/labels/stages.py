@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from limen.errors import InputError
+from limen.errors import InputError, StageQuestion
 from limen.messages import listing
 from limen.numerics import Ints
 from limen.tables import limits
@@ -160,9 +160,11 @@ class Stages:
             f" Correct {it} or leave {it} blank; or fit the model with {it} in stages=, or in "
             f"missing=[{listing(map(literal, labels), LABELS_SHOWN)}] if {means} not scored."
         )
+        codes = (code for stage in self.codes for code in stage)
         return InputError(
             f"{found}, {'which is not' if one else 'none of which is'} a stage of trait "
-            f"{self.name!r} or a span of them: its stages are {self._written()}.{remedy}"
+            f"{self.name!r} or a span of them: its stages are {self._written()}.{remedy}",
+            StageQuestion(self.name, (*codes, *labels), tuple(labels)),
         )
 
 
