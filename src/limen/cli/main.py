@@ -18,6 +18,7 @@ from limen.errors import InputError, LimenError
 
 # Each is a module of this package, imported only when chosen so that --help is quick.
 COMMANDS = {
+    "app": "score skeletons and estimate their ages in the browser",
     "demo": "fit five traits to bundled data and estimate two ages",
     "counts": "fit a model to counts that are known only by their bins",
     "amounts": "fit a model to amounts, such as incomes, that are known only by brackets",

@@ -1,0 +1,3 @@
+"""The screen for one case."""
+
+from limen.app.case.views import routes

@@ -1,0 +1,3 @@
+"""The screen for a table of cases, or a cemetery."""
+
+from limen.app.many.views import routes

@@ -1,0 +1,129 @@
+"""What is typed, saved and said, without a browser."""
+
+import re
+
+import pandas as pd
+import pytest
+
+import limen
+from limen.app import priors, typed, wording
+from limen.app.case import saved
+from limen.app.case.entries import Case, Entries
+from limen.app.reference.plan import Entries as ReferenceEntries
+from limen.app.reference.plan import Plan
+from limen.app.store import Model, Upload
+from limen.app.transfer import csv_bytes
+from limen.app.web import FieldError
+from limen.cli.priors import prior_from
+from limen.reports import wording as report
+
+
+@pytest.fixture(scope="module")
+def odd():
+    """A model whose codes a spreadsheet would take for formulas."""
+    fit = limen.TraitFit.from_parameters(
+        "signed + marks + merged ~ log(Age)",
+        thresholds={"signed": [9, 10, 11], "marks": [9, 11], "merged": [9, 11]},
+        coef=dict.fromkeys(["signed", "marks", "merged"], (3,)),
+        corr=0.3,
+        stages={"signed": [-2, -1, 0, 1], "marks": ["o", "+", "++"], "merged": [[1, 2], 3, 4]},
+    )
+    return Model(fit.checksum, "odd.nc", fit)
+
+
+@pytest.fixture(scope="module")
+def auricular():
+    return Model("auricular", "auricular", limen.load("auricular"))
+
+
+def opened(text, *models):
+    return saved.from_table(Upload.read("case.csv", text, {}), {m.key: m for m in models})
+
+
+@pytest.mark.parametrize("text", ["12.5", "12,5", " 12.50 mm", "12.5mm"])
+def test_a_number_as_people_type_it(text):
+    assert typed.number(text, "mm") == 12.5
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [("1,250", "decimals or thousands"), *((t, "one number") for t in ("12 cm", "nan", "1e999"))],
+)
+def test_a_doubtful_number_is_refused(text, words):
+    with pytest.raises(limen.InputError, match=words):
+        typed.number(text, "mm")
+
+
+@pytest.mark.parametrize("name", ["", "007", "12.10", "NA", "=A1", 'a,"b";c', "Total", "Łódź 4"])
+def test_a_saved_case_opens_as_it_was(odd, name):
+    scores = {"signed_L": ("-2", "-1"), "signed_R": ("-1", "-1"), "merged": ("2", "3")}
+    scores |= {"marks_L": ("+", "+"), "marks_R": ("+", "++")}
+    entries = Entries(
+        models=[odd.key], name=name, scores=scores, prior="old", youngest="10.5", oldest="90"
+    )
+    table = saved.to_table(Case.of(entries, [odd]))
+    assert opened(csv_bytes(table, index=False), odd) == (entries, [])
+
+
+def test_any_table_of_one_case_opens(auricular, odd):
+    entries, notes = opened(b"Burial;to;ST left;MI;Age\r\nB 4;2-3;4+;NA;40\r\n", odd, auricular)
+    assert (entries.name, entries.models) == ("B 4", ["auricular"])
+    assert entries.scores == {"TO": ("1", "3"), "ST_L": ("4", "5")}
+    assert notes == ["1 column not used: Age."]
+
+
+def test_a_case_needs_the_very_model_that_it_was_saved_with(auricular, odd):
+    case = Case.of(Entries(models=[odd.key], scores={"signed": ("0", "0")}), [odd])
+    with pytest.raises(limen.InputError, match=r"scored under odd\.nc\. Open that saved model"):
+        opened(csv_bytes(saved.to_table(case), index=False), auricular)
+
+
+def test_each_prior_is_the_one_that_the_command_makes(auricular, odd):
+    ages = [20, 40, 60]
+    for model in (auricular, odd):
+        for choice in priors.choices([model], 18, 90).values():
+            same = prior_from(choice.argument, [model.fit])
+            assert choice.prior.pdf(ages).tolist() == same.pdf(ages).tolist()
+    for choice in list(priors.choices([auricular], 15, 110).values())[1:]:
+        said = int(re.search(r"\d+", choice.meaning)[0])
+        assert choice.prior.median() == pytest.approx(said, abs=1.5)
+
+
+def test_a_range_that_runs_backward_is_marked(auricular):
+    with pytest.raises(FieldError) as caught:
+        priors.possible_ages(Entries(youngest="120"), [auricular])
+    assert caught.value.faults == {
+        "oldest": "The oldest age must be above the youngest, which is 120."
+    }
+
+
+@pytest.mark.parametrize("scores", ["low high mid", "1 2 3 99", "1 2 x", "1 1.5 2", "1 2 04-Feb"])
+def test_messages_name_no_argument_of_python(scores):
+    table = pd.DataFrame({"y": scores.split()}).assign(Age=lambda rows: 20.0 + rows.index)
+    with pytest.raises(limen.InputError, match="'y'") as caught:
+        limen.fit_age_model(table, age="Age", traits=["y"])
+    said = wording.plain(caught.value)
+    assert "'y'" in said
+    assert "=" not in said
+
+
+def test_numbers_are_said_as_a_report_says_them():
+    for value in (0, 0.0004, 0.001, 0.05, 0.5, 0.95, 0.999, 0.9995, 1):
+        assert wording.percent(value) == report.percent(value)
+    for value in (1, 3.456, 10, 67.89, 999, 1001):
+        assert (wording.age(value), wording.times(value)) == (
+            report.age(value),
+            report.ratio(value),
+        )
+
+
+def test_the_columns_of_a_real_reference_are_all_found_and_its_codes_are_questioned(svad):
+    plan = Plan.of(ReferenceEntries(), svad)
+    assert (plan.age, plan.named("covariate"), plan.named("unused")) == ("agey", ["SEX"], [])
+    sheet = limen.load("subadult").score_sheet()
+    assert set(plan.named("measurement")) == set(sheet.index[sheet["unit"] == "mm"])
+    assert set(plan.named("stages", "measurement")) >= set(sheet.index)
+    assert list(plan.suspects) == ["-1"]
+    plan = Plan.of(ReferenceEntries(codes="-1"), svad)
+    assert plan.suspects == {}
+    assert {c.question.doubtful for c in plan.columns if c.fault} == {("12", "23")}
