@@ -43,6 +43,16 @@ def test_so_do_measurements_with_sex_unknown(seed):
     check_against_simulation(model, {"molar": 3}, limen.Uniform(1, 15), people, 300, 0.02)
 
 
+@pytest.mark.slow
+def test_so_do_real_adults_under_a_model_with_drift(shared):
+    people, model = pd.read_csv(shared / "data" / "camsad.csv"), limen.load("adult")
+    prior, case = limen.Empirical(people["AGE"]), {"C5SS": 1}
+    found = limen.estimate_age(model, case, prior=prior).next_traits().loc[0, "width"]
+    for trait in ("PSY01", "RB101", "C5IS", "FM05"):
+        after = widths(model, people.loc[people["C5SS"] == 1, ["C5SS", trait]].dropna(), prior)
+        assert found[trait] == pytest.approx(after.mean(), abs=4 * after.sem() + 1)
+
+
 def test_a_trait_that_repeats_a_scored_one_gains_less_than_its_independent_twin():
     model = limen.TraitFit.from_parameters(
         "A + echo + fresh ~ log(Age)",

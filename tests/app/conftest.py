@@ -28,7 +28,7 @@ def running_app(temporary, *options):
             process.kill()
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")
 def app(tmp_path_factory):
     with running_app(tmp_path_factory.mktemp("app")) as running:
         yield running
@@ -41,7 +41,7 @@ def own_app(tmp_path_factory):
         yield running
 
 
-@pytest.fixture(scope="package")
+@pytest.fixture(scope="module")
 def browser():
     expect.set_options(timeout=PATIENCE)
     with sync_playwright() as playwright:

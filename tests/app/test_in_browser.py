@@ -164,6 +164,8 @@ def test_a_filled_sheet_gives_each_persons_age(open_tab, burials):
     assert "Column 'ST_L' has '9' in row 4 of the file" in tab.text(".notice.bad")
     assert "missing=" not in tab.text("#columns")
     assert "Not used: notes" in tab.text("#understood")
+    key = pd.read_csv(tab.download("#key"), index_col=0)
+    assert key.loc["MI_R"].tolist() == ["Auricular surface", "Microporosity", "right", "1; 2; 3"]
     assert "Surface texture, left" in tab.text("#columns table")
     expect(tab.page.locator("#start")).to_be_disabled()
 
@@ -242,7 +244,7 @@ def test_a_long_fit_holds_up_no_other_tab_and_can_be_cancelled(case, open_tab, a
     tab.upload("#table-file", model.simulate(known, seed=1))
     before = set(psutil.Process(app.process.pid).children())
     tab.page.click("#start")
-    expect(tab.page.locator("#job-step")).to_have_text("Choosing each trait's curve")
+    tab.page.wait_for_function("() => document.getElementById('job-bar').value > 0.02")
     children_now = set(psutil.Process(app.process.pid).children()) - before
     workers = [child for child in children_now if "spawn_main" in " ".join(child.cmdline())]
 

@@ -14,7 +14,7 @@ from limen.app.store import Model
 from limen.app.web import FieldError
 from limen.errors import InputError
 
-_ADULT, _OLDEST = 15, 110
+_ADULT, _OLDEST, _IMPOSSIBLE = 15, 110, 150
 #: A reference is of children if it starts below the first, and of adults if it passes the second.
 _CHILD, _OLD = 10, 55
 _FAMILIES: dict[str, Any] = {
@@ -63,15 +63,18 @@ def usual_ages(models: Sequence[Model]) -> tuple[float, float]:
 
 def possible_ages(entries: Assumptions, models: Sequence[Model]) -> tuple[float, float]:
     """The youngest and the oldest age that the user allows."""
-    ends, faults = list(usual_ages(models)), {}
+    usual = usual_ages(models)
+    ends, faults = list(usual), {}
     for k, field in enumerate(("youngest", "oldest")):
         try:
             if text := getattr(entries, field).strip():
                 ends[k] = typed.number(text, unit_of(models))
         except InputError as error:
             faults[field] = str(error)
-    if not faults and ends[0] < min(usual_ages(models)[0], 0):
+    if not faults and ends[0] < min(usual[0], 0):
         faults["youngest"] = "An age cannot be negative."
+    if not faults and unit_of(models) == "years" and ends[1] > max(_IMPOSSIBLE, usual[1]):
+        faults["oldest"] = f"Nobody lives to {ends[1]:g}."
     if not faults and ends[0] >= ends[1]:
         faults["oldest"] = f"The oldest age must be above the youngest, which is {ends[0]:g}."
     if faults:

@@ -33,6 +33,10 @@ class Row:
     title: str
     fields: tuple[Field, ...]
 
+    @property
+    def region(self) -> str:
+        return self.model.fit.about.label(self.trait.column).region
+
 
 @dataclass(frozen=True)
 class Sheet:

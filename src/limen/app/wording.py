@@ -27,7 +27,7 @@ _REMEDIES = {
     "continuous": "If the trait is a measurement, choose that beside its name.",
     "sheet": "Type the name of the one to use.",
     "decimal": "Choose the file’s decimal mark.",
-    "encoding": "If any letters are wrong, save the file as “CSV UTF-8” or as an Excel workbook.",
+    "encoding": "A table is safest saved as “CSV UTF-8” or as an Excel workbook.",
     "known_age": "To use them, choose that column under “Known ages”.",
     "ages": "Give the youngest and the oldest possible age.",
     **dict.fromkeys(["traits", "by", "age", "dependence", "scale", "correlation", "method"], ""),

@@ -117,5 +117,6 @@ def _cell(field: Field, score: Score) -> str:
 def _estimate(
     fits: tuple[TraitFit, ...], cells: tuple[tuple[str, str], ...], choice: priors.Choice
 ) -> AgeEstimates:
+    row = pd.DataFrame([dict(cells)], dtype=object)  # whose cells are the quickest to read
     with recorded_warnings():  # the result has them as notes
-        return limen.estimate_age(fits, pd.DataFrame([dict(cells)]), prior=choice.prior)
+        return limen.estimate_age(fits, row, prior=choice.prior)

@@ -78,7 +78,8 @@ def _covariate(series: pd.Series, title: str, name: str, models: Sequence[Model]
     """Its labels may be any model's."""
     absent = models[0].fit.model.missing
     known = str(series.name), "covariate", title, _filled(series, absent)
-    values = (value for model in models for value in model.fit.model.covariates.get(name, [[]])[0])
+    each = (item for model in models for item in model.fit.model.covariates.items())
+    values = (value for own, (seen, _) in each if fold(own) == fold(name) for value in seen)
     levels = list(dict.fromkeys(value for value in values if isinstance(value, str)))
     labels, inverse = distinct_labels(series, absent)
     allowed = {*map(fold, levels), "none"}

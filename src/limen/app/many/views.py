@@ -51,11 +51,17 @@ def blank_sheet() -> flask.Response:
 def key_to_sheet() -> flask.Response:
     """What each column of the blank sheet is, and what it may hold."""
     sheet = Sheet.of(store().chosen(entries(Entries).models))
-    rows = [
-        (f.column, f.title, f.side.lower(), "; ".join(f.codes) or f"a number {f.unit}".strip())
-        for f in sheet.fields
-    ]
-    key = pd.DataFrame(rows, columns=["column", "trait", "side", "holds"])
+    regions = {field.column: row.region for row in sheet.rows for field in row.fields}
+    key = pd.DataFrame(
+        {
+            "column": field.column,
+            "region": regions.get(field.column, ""),
+            "trait": field.title,
+            "side": field.side.lower(),
+            "holds": "; ".join(field.codes) or f"a number{field.unit and ' in '}{field.unit}",
+        }
+        for field in sheet.fields
+    )
     return download(csv_bytes(key, index=False))
 
 

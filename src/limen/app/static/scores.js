@@ -126,8 +126,8 @@ export function onScore(changed) {
   function type(control, event) {
     const key = event.key.toLowerCase();
     const recent = event.timeStamp - typed.time < TYPING || /[-/]$/.test(typed.text);
-    const before = typed.control === control && (recent || "-/".includes(key)) ? typed.text : "";
-    const text = [before + key, key].find((one) => typedSpan(one, codesOf(control)));
+    const longer = (typed.control === control ? typed.text : "") + key;
+    const text = (recent ? [longer, key] : [key, longer]).find((one) => typedSpan(one, codesOf(control)));
     if (!text) return;
     event.preventDefault();
     typed = { control, text, time: event.timeStamp };
