@@ -51,6 +51,7 @@ nav:
   - Home: index.md
   - Getting started:
       - installation.md
+      - app.md
       - how-it-works.md
       - from-r-and-stata.md
   - Tutorials:
