@@ -26,7 +26,7 @@ SAVED = replace(limen.datasets.published("vglm").to_saved(), arrays=Arrays.of(DR
 
 @pytest.fixture
 def path(tmp_path):
-    write_fit(tmp_path / "fit.nc", SAVED)
+    write_fit(tmp_path / "fit.nc", SAVED, "nuts")
     return tmp_path / "fit.nc"
 
 

@@ -11,7 +11,7 @@ from limen.amounts.priors import AmountPriors, check_priors
 from limen.amounts.problem import set_up
 from limen.amounts.result import AmountFit
 from limen.checks import choose_seed
-from limen.inference import Sampler, Survey, check_sampler, choose_method
+from limen.inference import Sampler, Survey, asked_sampler, choose_method
 from limen.tables import Missing, Table
 
 
@@ -54,11 +54,14 @@ def fit_amounts(
         The weights, strata, clusters and domain of a complex sample.
     missing : list or dict, optional
         Codes that mean no answer: a list for every column, or lists by column.
-    method : {"nuts", "ml"}
-        The full posterior, or maximum likelihood, which needs no compiler and uses a prior only
-        for the Dagum's shapes. The default is ``"nuts"``, or ``"ml"`` with a survey.
+    method : {"nuts", "ml"}, optional
+        The posterior by NUTS, or maximum likelihood, which needs no compiler and uses a prior only
+        for the Dagum's shapes. The default is ``"ml"`` with a survey, and otherwise the posterior:
+        by Metropolis-Hastings if the table is tall and that passes its checks, or else by NUTS.
+        ``fit.method`` says which.
     priors : AmountPriors, optional
     sampler : Sampler, optional
+        Options for NUTS, which is then always the sampler.
     seed : int, optional
 
     Returns
@@ -74,9 +77,9 @@ def fit_amounts(
     45000.0
     """
     model = AmountModel.check(formula, family, bins, freq, missing, known_mean)
+    sampler = asked_sampler(method, sampler)
     method = choose_method(method, survey, model.terms.groups)
-    priors = check_priors(priors, model.family, method)
-    sampler, seed = check_sampler(sampler), choose_seed(seed)
+    priors, seed = check_priors(priors, model.family, method), choose_seed(seed)
 
     tally = model.read_to_fit(table, survey)
     model = model.with_mean_from(tally.frame)
@@ -87,6 +90,6 @@ def fit_amounts(
     else:
         found = sample_posterior(model, problem, start, priors.group_sd or 1, sampler, seed)
     found["diagnostics"].warn()
-    if method == "nuts" or model.family.penalised:
+    if method != "ml" or model.family.penalised:
         found["priors"] = priors
     return AmountFit.of(model, tally, survey, **found)

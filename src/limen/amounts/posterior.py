@@ -1,4 +1,4 @@
-"""The posterior of a model of amounts, by NUTS."""
+"""The posterior of a model of amounts."""
 
 from dataclasses import replace
 from typing import Any
@@ -26,10 +26,10 @@ def sample_posterior(
     problem: AmountProblem,
     start: Floats,
     sd_prior: float,
-    sampler: Sampler,
+    sampler: Sampler | None,
     seed: int,
 ) -> dict[str, Any]:
-    """Run NUTS, and return the fields of an `AmountFit` that come of it."""
+    """Sample, and return the fields of an `AmountFit` that come of it."""
     mode = find_mode(problem, start)
     check_has_mean(problem.rows, problem.user(mode.x))
     variables = ["coef"] if model.family.penalised else ["coef", *map(str, model.family.extras)]

@@ -44,7 +44,7 @@ class AmountFit(TallyFit[AmountData]):
     n_people, n_left_out : int
         How many people were used, and how many lacked an answer or a predictor.
     priors : AmountPriors or None
-        What NUTS ran with. After maximum likelihood, only those of the Dagum's shapes were used.
+        Those of the fit. After maximum likelihood, only those of the Dagum's shapes were used.
     """
 
     model: AmountModel

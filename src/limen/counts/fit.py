@@ -13,12 +13,7 @@ from limen.counts.priors import CountPriors, check_priors
 from limen.counts.problem import set_up
 from limen.counts.result import CountFit
 from limen.errors import InputError
-from limen.inference import (
-    Sampler,
-    Survey,
-    check_sampler,
-    choose_method,
-)
+from limen.inference import Sampler, Survey, asked_sampler, choose_method
 from limen.tables import Missing, Table
 
 
@@ -70,11 +65,13 @@ def fit_counts(
         The weights, strata, clusters and domain of a complex sample.
     missing : list or dict, optional
         Codes that mean no answer: a list for every column, or lists by column.
-    method : {"nuts", "ml"}
-        The full posterior, or maximum likelihood, which needs no compiler and uses no prior.
-        The default is ``"nuts"``, or ``"ml"`` with a survey.
+    method : {"nuts", "ml"}, optional
+        The posterior by NUTS, or maximum likelihood, which needs no compiler and uses no prior.
+        The default is ``"ml"`` with a survey, and otherwise the posterior: by Metropolis-Hastings
+        if the table is tall and that passes its checks, or else by NUTS. ``fit.method`` says which.
     priors : CountPriors, optional
     sampler : Sampler, optional
+        Options for NUTS, which is then always the sampler.
     seed : int, optional
 
     Returns
@@ -92,10 +89,11 @@ def fit_counts(
     model = CountModel.check(
         formula, family, bins, exposure, freq, trials, missing, zero, truncation
     )
+    sampler = asked_sampler(method, sampler)
     method = choose_method(method, survey, model.terms.groups)
     if method == "ml" and priors is not None:
         raise InputError("method='ml' uses no priors. Leave out priors=, or use method='nuts'.")
-    priors, sampler, seed = check_priors(priors), check_sampler(sampler), choose_seed(seed)
+    priors, seed = check_priors(priors), choose_seed(seed)
 
     tally = model.read_to_fit(table, survey)
     check_answers(model, tally)

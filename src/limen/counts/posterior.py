@@ -1,4 +1,4 @@
-"""The posterior of a count model, by NUTS."""
+"""The posterior of a count model."""
 
 from typing import Any
 
@@ -19,9 +19,9 @@ from limen.resources import STAN
 
 
 def sample_posterior(
-    problem: CountProblem, sd_prior: float, sampler: Sampler, seed: int
+    problem: CountProblem, sd_prior: float, sampler: Sampler | None, seed: int
 ) -> dict[str, Any]:
-    """Run NUTS, and return the fields of a `CountFit` that come of it."""
+    """Sample, and return the fields of a `CountFit` that come of it."""
     mode = find_mode(problem.working, problem.working_prior)
     # A dispersion or zero inflation runs off whenever a simpler family fits, which is no fault.
     coefficients = ("coef", "zero") if problem.rows.family.hurdle else ("coef",)

@@ -50,7 +50,7 @@ class CountFit(TallyFit[CountData]):
     n_people, n_left_out : int
         How many people were used, and how many lacked an answer or a predictor.
     priors : CountPriors or None
-        What NUTS ran with.
+        Those of the posterior.
     """
 
     model: CountModel

@@ -17,6 +17,7 @@ from limen.inference.groups.quadrature import GroupedRows, first_guess
 from limen.inference.intervals import equal_tailed, evenly_spaced
 from limen.inference.likelihood import Predictor, RowLikelihood, log_likelihood, row_scores
 from limen.inference.maximum import LinearPrior, outer_product_objective
+from limen.inference.metropolis import TALL, try_metropolis
 from limen.inference.mixing import Mixing, measure_mixing
 from limen.inference.names import (
     CORRELATION,
@@ -28,7 +29,14 @@ from limen.inference.names import (
     by_support,
     places_by_variable,
 )
-from limen.inference.nuts import NutsRun, Sampler, check_sampler, declared_draws, run_nuts
+from limen.inference.nuts import (
+    NutsRun,
+    Sampler,
+    asked_sampler,
+    check_sampler,
+    declared_draws,
+    run_nuts,
+)
 from limen.inference.regression.check import BinCheck, Binned
 from limen.inference.regression.designs import CANNOT_IDENTIFY, check_boundaries, orthonormal_basis
 from limen.inference.regression.effects import marginal_effects, ratios

@@ -23,7 +23,7 @@ class Diagnostics:
     Attributes
     ----------
     converged : bool
-        After NUTS: every R-hat is below 1.01, every bulk and tail effective sample size is at
+        After sampling: every R-hat is below 1.01, every bulk and tail effective sample size is at
         least 400, and no transition diverged. After maximum likelihood: a maximum was reached.
     r_hat, ess_bulk, ess_tail : float or None
         The worst value over the rows of the summary. None after maximum likelihood.
@@ -31,6 +31,9 @@ class Diagnostics:
         How many transitions diverged after warm-up.
     problems : tuple of str
         What failed, in words.
+    acceptance_rate, pareto_k : float or None
+        After Metropolis-Hastings: the share of proposals that were accepted, and the tail shape of
+        the ratios of the posterior's density to theirs, which is below 0.7.
     """
 
     converged: bool
@@ -39,15 +42,30 @@ class Diagnostics:
     ess_tail: float | None = None
     divergences: int | None = None
     problems: tuple[str, ...] = ()
+    acceptance_rate: float | None = None
+    pareto_k: float | None = None
+
+    @property
+    def sampler(self) -> str | None:
+        """``"nuts"`` or ``"metropolis"``, or None if nothing was sampled."""
+        if self.acceptance_rate is not None:
+            return "metropolis"
+        return None if self.divergences is None else "nuts"
 
     def __str__(self) -> str:
         if not self.converged:
             return f"NOT CONVERGED: {'; '.join(self.problems)}"
         if self.r_hat is None or self.ess_bulk is None or self.ess_tail is None:
             return "Converged"
-        return (
+        mixed = (
             f"Converged: R-hat at most {self.r_hat:.3f}, ESS at least {self.ess_bulk:.0f} (bulk) "
-            f"and {self.ess_tail:.0f} (tail), no divergences"
+            f"and {self.ess_tail:.0f} (tail)"
+        )
+        if self.sampler == "nuts":
+            return f"{mixed}, no divergences in NUTS"
+        return (
+            f"{mixed}; Metropolis-Hastings accepted {self.acceptance_rate:.0%} of its proposals, "
+            f"with Pareto k {self.pareto_k:.2f}"
         )
 
     def warn(self) -> None:
@@ -64,7 +82,7 @@ def judge_search(converged: bool) -> Diagnostics:
 
 
 def judge_draws(draws: Draws) -> Diagnostics:
-    """The verdict on a run of NUTS."""
+    """The verdict on Markov chains."""
     names, mixing = list(map(str, draws.names)), draws.mixing
     divergences = int(np.sum(draws.stats.get("diverging", 0)))
     problems = []

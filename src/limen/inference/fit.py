@@ -17,7 +17,7 @@ from limen.inference.estimates import Draws, Estimates
 from limen.inference.names import Name
 from limen.inference.saved import schema
 from limen.inference.saved.schema import recast
-from limen.inference.saved.store import Saved, write_fit
+from limen.inference.saved.store import METHOD_ATTRIBUTE, Saved, write_fit
 from limen.numerics import Floats
 from limen.tables import Table
 
@@ -58,7 +58,7 @@ class Fit(ABC):
     loglik : float or None
         After ``method="ml"``, the log-likelihood at the estimate.
     seed : int or None
-        The seed with which NUTS ran.
+        The seed with which the sampler ran.
     """
 
     estimates: Estimates
@@ -68,9 +68,9 @@ class Fit(ABC):
 
     @property
     def method(self) -> str:
-        """``"nuts"``, ``"ml"``, or ``"given"`` for parameters that were given as exact."""
+        """``"nuts"`` or ``"metropolis"`` for a posterior, ``"ml"``, or ``"given"`` as exact."""
         if isinstance(self.estimates, Draws):
-            return "nuts"
+            return self.diagnostics.sampler or "nuts"
         return "ml" if len(self.estimates.covariance) else "given"
 
     @abstractmethod
@@ -87,7 +87,7 @@ class Fit(ABC):
         return f'<div class="tex2jax_ignore mathjax_ignore">\n<p>{lines}</p>\n{table}\n</div>'
 
     def summary(self, level: float = 0.95) -> pd.DataFrame:
-        """Each parameter's estimate, sd and interval; after NUTS, its ESS and R-hat too."""
+        """Each parameter's estimate, sd and interval; after sampling, its ESS and R-hat too."""
         return mark(self.estimates.summary(level), self.diagnostics)
 
     def to_arviz(
@@ -107,11 +107,13 @@ class Fit(ABC):
         log_likelihood : bool
             Whether to compute it, and the other groups that have a value for each person.
         """
-        return self._exported(check_whole("thin", thin, 1), table, log_likelihood).to_datatree()
+        tree = self._exported(check_whole("thin", thin, 1), table, log_likelihood).to_datatree()
+        tree.attrs[METHOD_ATTRIBUTE] = self.method
+        return tree
 
     def save(self, path: PathLike) -> None:
         """Write one netCDF file that `load` and ArviZ open. It holds nothing about any person."""
-        write_fit(path, self.to_saved())
+        write_fit(path, self.to_saved(), self.method)
 
     @abstractmethod
     def to_saved(self) -> Saved:

@@ -52,14 +52,21 @@ class LinearPrior:
         orthonormal, root = np.linalg.qr(scaled)
         return np.linalg.solve(root, (targets @ orthonormal).T).T.astype(float)
 
+    def log_density(self, theta: Floats) -> Floats:
+        """The log prior (...) at `theta` (..., P or more)."""
+        return np.asarray(self._log_terms(theta).sum(axis=-1))
+
     def log_densities(self, theta: Floats, names: Sequence[Name]) -> dict[str, Floats]:
         """The log prior of each variable in `names`, (...), at `theta` (..., P or more)."""
-        theta = theta[..., : self.contrasts.shape[1]]
-        log_p = log_density((theta @ self.contrasts.T - self.mean) / self.sd) - np.log(self.sd)
+        log_p = self._log_terms(theta)
         owners = np.array([names[k].variable for k in np.abs(self.contrasts).argmax(axis=1)])
         return {
             str(name): log_p[..., owners == name].sum(axis=-1) for name in dict.fromkeys(owners)
         }
+
+    def _log_terms(self, theta: Floats) -> Floats:
+        theta = theta[..., : self.contrasts.shape[1]]
+        return log_density((theta @ self.contrasts.T - self.mean) / self.sd) - np.log(self.sd)
 
 
 def outer_product_objective(likelihood: RowScores, weights: Floats) -> Objective:

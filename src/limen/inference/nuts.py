@@ -100,6 +100,11 @@ def check_sampler(sampler: object) -> Sampler:
     return sampler
 
 
+def asked_sampler(method: object, sampler: object) -> Sampler | None:
+    """The options of NUTS if the user's ``method=`` or ``sampler=`` asks for it, and else None."""
+    return None if method is None and sampler is None else check_sampler(sampler)
+
+
 def run_nuts(
     program: Path,
     data: Mapping[str, Any],

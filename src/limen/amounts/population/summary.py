@@ -48,7 +48,7 @@ class Population:
         return self.statistics.approximation(covariance, df)
 
     def draws(self, points: Floats, rng: np.random.Generator) -> Draws:
-        """After NUTS. The mean is not taken as linear, since a heavy tail bends it."""
+        """After sampling. The mean is not taken as linear, since a heavy tail bends it."""
         points, bend = points + self.origin, np.zeros((len(points), 3))
         if self.rows.family.logged and not self.mean_is_known:
             bend[:, 0] = _bend_of_log_mean(self.rows, self.statistics.theta, points).clip(max=_VAST)

@@ -41,8 +41,13 @@ def count_log_mass(k: Floats, log_mean: Numbers, dispersion: Numbers | None) -> 
         mean, positive = np.exp(log_mean), np.maximum(k, 1)
         log_ratio = log_mean - np.log(positive)
         return np.where(k == 0, -mean, k * (log_ratio - np.expm1(log_ratio)) - stirling_gap(k))
-    odds = np.exp(log_mean) / dispersion
-    return np.asarray(log_multiset(dispersion, k) - dispersion * log1p(odds) - k * log1p(1 / odds))
+    # log(1 + odds) and log(1 + 1 / odds) share the part that is slow to compute.
+    log_odds = log_mean - np.log(dispersion)
+    above = log_odds * (log_odds.real > 0)
+    below = log_odds - above
+    shared = log1p(np.exp(below - above))
+    falls = dispersion * (shared + above) + k * (shared - below)
+    return np.asarray(log_multiset(dispersion, k) - falls)
 
 
 def precise_log_mass(k: Floats, mu: Numbers, dispersion: Numbers) -> Numbers:

@@ -14,8 +14,9 @@ from limen.inference.groups.effects import GroupEffects
 from limen.inference.groups.quadrature import Adjustment, GroupedRows, first_guess
 from limen.inference.likelihood import log_likelihood
 from limen.inference.maximum import LinearPrior
+from limen.inference.metropolis import TALL, try_metropolis
 from limen.inference.names import Name, by_support
-from limen.inference.nuts import Sampler
+from limen.inference.nuts import NutsRun, Sampler
 from limen.inference.regression.designs import level_direction, predictor_units
 from limen.inference.regression.rows import FamilyRows
 from limen.inference.regression.tally import Tally
@@ -123,16 +124,17 @@ class Problem(Generic[FamilyRows]):
         program: Callable[[FamilyRows, LinearPrior, Whitening, GroupCoordinates], StanProblem],
         mode: Maximum,
         sd_prior: float,
-        sampler: Sampler,
+        sampler: Sampler | None,
         seed: int,
         derived: Mapping[Name, Callable[[Floats], Floats]] | None = None,
     ) -> tuple[Floats, dict[str, Any]]:
-        """Run NUTS, and return the working parameters (chain, draw, P) and the fit's fields.
+        """Sample, and return the working parameters (chain, draw, P) and the fit's fields.
 
-        `mode` is the posterior's without group effects. Each of the `derived` rows of the summary
-        is a function from the user's parameters (S, P) to (S,).
+        `mode` is the posterior's without group effects. A `sampler` asks for NUTS. Each of the
+        `derived` rows of the summary is a function from the user's parameters (S, P) to (S,).
         """
         rows, prior, others = self.working, self.working_prior, derived or {}
+        names = [*self.names, *others]
         size, lift = rows.x.shape[1], np.zeros(rows.size)
         lift[:size] = level_direction(rows.x, rows.freq, np.eye(size))
         centre, coordinates, whitening = prepare_groups(
@@ -145,10 +147,19 @@ class Problem(Generic[FamilyRows]):
             values = (function(points).reshape(theta.shape[:2]) for function in others.values())
             return np.dstack([by_support(self.names, "natural", theta), *values])
 
-        stan = program(rows, prior, whitening, coordinates)
-        if self.tally.levels:
-            stan = replace(stan, target_accept=coordinates.target_accept)
-        free, run = stan.sample([*self.names, *others], report, sampler, seed)
+        def log_posterior(theta: Floats) -> Floats:
+            return rows.log_likelihood(theta) + prior.log_density(theta)
+
+        def by_nuts() -> tuple[Floats, NutsRun]:
+            stan = program(rows, prior, whitening, coordinates)
+            if self.tally.levels:
+                stan = replace(stan, target_accept=coordinates.target_accept)
+            return stan.sample(names, report, sampler, seed)
+
+        quick = None
+        if sampler is None and len(rows) >= TALL and not self.tally.levels:
+            quick = try_metropolis(log_posterior, mode, names, report, seed)
+        free, run = quick or by_nuts()
         theta, effects = coordinates.unpack(free)
         return theta, {
             "estimates": run.draws,

@@ -26,6 +26,8 @@ class Diagnostics(Record):
     ess_tail: float | None
     divergences: int | None
     problems: list[str]
+    acceptance_rate: float | None = None
+    pareto_k: float | None = None
 
 
 class Design(Record):

@@ -17,6 +17,9 @@ from limen.inference.saved.migrations import FORMAT_VERSION, MIGRATIONS
 from limen.inference.saved.netcdf import HDF5_SIGNATURE, read_arrays, to_netcdf
 from limen.inference.saved.schema import recast, to_plain
 
+#: Names the fit's method at the root of the file, and of what ArviZ is given.
+METHOD_ATTRIBUTE = "limen_method"
+
 
 @dataclass(frozen=True)
 class Saved:
@@ -31,12 +34,13 @@ class Saved:
         return next(name for name, kind in schema.KINDS.items() if isinstance(self.spec, kind))
 
 
-def write_fit(path: PathLike, saved: Saved) -> None:
+def write_fit(path: PathLike, saved: Saved, method: str) -> None:
     """Save a fit, leaving any earlier file whole if that fails."""
     attributes = {
         "limen_format": FORMAT_VERSION,
         "limen_version": limen.__version__,
         "limen_kind": saved.kind,
+        METHOD_ATTRIBUTE: method,
         # Checked against the schema now, so that no file is written that could not be opened.
         "limen_spec": json.dumps(to_plain(recast(saved.spec, type(saved.spec)))),
     }
