@@ -47,7 +47,7 @@ def assert_same_posterior(quick, long):
 
 
 def test_a_skewed_density_is_sampled_exactly_and_not_as_its_approximation(seed):
-    shapes = np.array([6, 10, 40])
+    shapes = np.array([9, 15, 40])
     runs = [log_gammas(shapes, 10 * seed + k) for k in range(10)]
     draws = np.concatenate([free[:, :500] for free, _ in filter(None, runs)])
     assert len(draws) >= 4 * 8
@@ -76,7 +76,7 @@ def test_the_proposal_follows_mass_that_lies_away_from_the_mode(seed):
         pytest.param(lambda z: stats.t.logpdf(z, 4).sum(axis=1), 1.25, id="heavy tails"),
         pytest.param(lambda z: np.logaddexp(-(z**2) / 2, -5).sum(axis=1), 1, id="a plateau"),
         pytest.param(
-            lambda z: -(z[:, 0] ** 2 + (z[:, 1] - z[:, 0] ** 2) ** 2) / 2, 1, id="a curved ridge"
+            lambda z: -(z[:, 0] ** 2 + (z[:, 1] - z[:, 0] ** 2 / 4) ** 2) / 2, 1, id="a bent ridge"
         ),
         pytest.param(lambda z: -50 * np.sum(z**2, axis=1), 1, id="a wrong curvature"),
         pytest.param(lambda z: np.full(len(z), np.nan), 1, id="no density"),
@@ -154,8 +154,16 @@ def test_whoever_asks_for_nuts_gets_it(tall, options):
 
 
 @pytest.mark.slow
-def test_a_dispersion_that_only_its_prior_bounds_gets_the_very_run_of_nuts():
-    table, options = counts("poisson", 600, 1), {"family": "negative_binomial", "seed": 1}
+@pytest.mark.parametrize(
+    ("family", "parameters"),
+    [
+        ("negative_binomial", {"dispersion": 1e4}),  # which only its prior bounds
+        # Extra zeros or more spread would explain the same zeros, along a curved ridge.
+        ("zero_inflated_negative_binomial", {"dispersion": 0.5, "zero_inflation": 0.1}),
+    ],
+)
+def test_a_posterior_that_is_not_normal_gets_the_very_run_of_nuts(family, parameters):
+    table, options = counts(family, 600, 1, **parameters), {"family": family, "seed": 1}
     default = limen.fit_counts("y ~ a + b", table, **options)
     asked = limen.fit_counts("y ~ a + b", table, method="nuts", **options)
     assert default.method == "nuts"

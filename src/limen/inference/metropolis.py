@@ -6,7 +6,7 @@ their target. A draw costs one density, where NUTS takes several gradients, and 
 depends on another they are all evaluated at once.
 
 Such chains are slow to find mass that the proposals seldom reach, and R-hat may not show that. So
-the posterior's tails are probed first, and the ratios of its density to the proposals' are judged
+the posterior's shape is probed first, and the ratios of its density to the proposals' are judged
 afterwards by their Pareto k (Vehtari and others 2024).
 """
 
@@ -32,7 +32,9 @@ _CHAINS, _WARMUP = 4, 10
 # The lengths to which the chains are extended in turn. Beyond the last, NUTS costs no more.
 _DRAWS = (500, 1000, 2000)
 # So many sds from its mode, a normal log density has fallen by 8.
-_PROBE, _NORMAL_FALL, _LEAST_FALL = 4, 8, 6
+_PROBE, _NORMAL_FALL = 4, 8
+# A smaller fall marks a long tail. A larger one, averaged over both sides, marks a curved ridge.
+_LEAST_FALL, _MOST_FALL = 6, 9.5
 _WIDEST = 1.5
 # Below the first of these acceptance rates the proposal is moved, and below the second given up.
 _GOOD_ACCEPTANCE, _LEAST_ACCEPTANCE = 0.8, 0.5
@@ -132,17 +134,23 @@ class _SplitT:
 
     @classmethod
     def covering(cls, log_density: LogDensity, mode: Maximum) -> Self | None:
-        """One that is as wide as the posterior, or None if that has too long a tail."""
+        """One that is as wide as the posterior, or None if that has a long tail or a curved ridge.
+
+        A straight line leaves such a ridge on both sides. No proposal reaches its far parts, so
+        neither the chains nor Pareto k would show that they were missed.
+        """
         root, top = mode.root(), log_density(mode.x)
         if np.isinf(top):
             return None
         sides = np.array([-1.0, 1.0])[:, None, None]
+        # Each parameter is moved either way, with the others along their regression lines.
+        steps = _PROBE * sides * root / np.linalg.norm(root, axis=1, keepdims=True)
+        if np.max(top - log_density(mode.x + steps @ root.T).mean(axis=0)) > _MOST_FALL:
+            return None
         falls = top - log_density(mode.x + _PROBE * sides * root.T)
         if not falls.min() > _NORMAL_FALL / _WIDEST**2:
             return None
         found = cls(mode.x, root, np.sqrt(np.maximum(_NORMAL_FALL / falls, 1)))
-        # Each parameter is moved either way, with the others along their regression lines.
-        steps = _PROBE * sides * root / np.linalg.norm(root, axis=1, keepdims=True)
         return found if np.min(top - log_density(found.place(steps))) > _LEAST_FALL else None
 
     def place(self, white: Floats) -> Floats:
