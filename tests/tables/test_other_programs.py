@@ -1,7 +1,9 @@
 """Files of Stata, SPSS and SAS, Parquet, gzip and polars give the result of the clean table."""
 
 import gzip
+import shutil
 import sys
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -139,6 +141,20 @@ def test_a_file_of_another_kind_is_refused(tmp_path, ending, kind):
     (path := tmp_path / f"t.{ending}").write_text("a,b\n1,2\n" * 100)
     with pytest.raises(InputError, match=f"Cannot read .*t.{ending}. It is not a .*{kind} file"):
         limen.read_table(path)
+
+
+@pytest.mark.parametrize("catalog", ["formats.sas7bcat", "people.sas7bcat"])
+def test_sas_takes_its_labels_from_the_catalog_beside_it(tmp_path, catalog):
+    """Both files were written by the ReadStat library. Code 7 is "Refused", and one value is .A."""
+    files, path = Path(__file__).parent / "files", tmp_path / "people.sas7bdat"
+    shutil.copy(files / path.name, path)
+    np.testing.assert_array_equal(limen.read_table(path)["health"], [5, 1, 7, 3, np.nan, 2])
+
+    shutil.copy(files / "formats.sas7bcat", tmp_path / catalog)
+    with pytest.warns(DataWarning, match="'Refused' mean no answer"):
+        health = limen.read_table(path)["health"]
+    assert (health.cat.categories.tolist(), health.cat.ordered) == (HEALTH, True)
+    assert health.cat.codes.tolist() == [4, 0, -1, 2, -1, 1]
 
 
 def test_parquet_keeps_order_and_a_named_index(tmp_path, monkeypatch):

@@ -23,7 +23,7 @@ from limen.tables.columns import (
     numbers,
     with_open_labels,
 )
-from limen.tables.labels.bins import codes_of, implies_codes, read_ends
+from limen.tables.labels.bins import all_read, codes_of, implies_codes, read_ends
 from limen.tables.labels.edges import Bracket, close_gaps
 from limen.tables.labels.real_numbers import parse_real_interval
 from limen.tables.labels.units import CURRENCY, split_unit
@@ -106,9 +106,7 @@ def _written(number: float) -> str:
 def given_brackets(values: Sequence[Any]) -> list[Bracket]:
     """The brackets of a ``bins=`` argument, as written: labels, or pairs with None for open."""
     brackets = parse_brackets([_as_label(value) for value in values])
-    if unread := [repr(value) for value, ends in zip(values, brackets, strict=True) if not ends]:
-        raise InputError(f"bins= has {listing(unread)}, which is not a bracket. {_FORMS}.")
-    return list(filter(None, brackets))
+    return all_read(values, brackets, f"bracket. {_FORMS}")
 
 
 def _as_label(value: Any) -> Any:

@@ -98,10 +98,14 @@ def given_bin(value: Any) -> Bin:
 
 
 def _given_bins(values: Sequence[Any]) -> list[Bin]:
-    bins = parse_bins([_as_label(value) for value in values])
-    if unread := [repr(value) for value, ends in zip(values, bins, strict=True) if not ends]:
-        raise InputError(f"bins= has {listing(unread)}, which is not a bin. {_FORMS}.")
-    return list(filter(None, bins))
+    return all_read(values, parse_bins([_as_label(value) for value in values]), f"bin. {_FORMS}")
+
+
+def all_read(values: Sequence[Any], parsed: Sequence[Bin | None], kind: str) -> list[Bin]:
+    """The ends that were `parsed` from the values of ``bins=``, or an error if any were not."""
+    if unread := [repr(value) for value, ends in zip(values, parsed, strict=True) if not ends]:
+        raise InputError(f"bins= has {listing(unread)}, which is not a {kind}.")
+    return list(filter(None, parsed))
 
 
 def _as_label(value: Any) -> Any:
