@@ -159,6 +159,8 @@ def test_the_posterior_is_near_the_maximum_and_gives_arviz_its_levels():
     np.testing.assert_allclose(tree.log_likelihood["scores"][1, 1], np.log(expected))
     assert fit.to_arviz(table, thin=10).log_likelihood.equals(tree.log_likelihood)
     assert set(tree.log_prior) == {"coef", "sd"}
+    far = fit.predict(pd.DataFrame({"x": 9, "site": [3, 99]}))["estimate"].unstack()
+    np.testing.assert_allclose(far.sum(axis=1), 1)
 
 
 @pytest.mark.slow

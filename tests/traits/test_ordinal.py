@@ -129,6 +129,7 @@ def test_the_posterior_for_arviz():
     fit = fitted("logit", "nuts")
     tree, draws = fit.to_arviz(), fit.estimates.pooled
     each = np.array([shares("logit", theta, TABLE) for theta in draws])
+    np.testing.assert_allclose(fit.predict()["estimate"], each.mean(axis=0).ravel())
     np.testing.assert_allclose(fit.predict()["lower"], np.quantile(each, 0.025, axis=0).ravel())
     log_p = np.log(each[:, TABLE.index, TABLE["A"] - 1])
     np.testing.assert_allclose(tree.log_likelihood["scores"].values.reshape(log_p.shape), log_p)

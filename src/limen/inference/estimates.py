@@ -14,7 +14,7 @@ import pandas as pd
 
 from limen.inference.intervals import estimate_table, evenly_spaced, summarise_draws, wald
 from limen.inference.mixing import Mixing, measure_mixing
-from limen.inference.names import Name, Support, by_support, places_by_variable
+from limen.inference.names import SHARE, Name, Support, by_support, places_by_variable
 from limen.numerics import Floats, Numbers, differentiate, square_root
 
 #: From free parameters (S, P) to M quantities (S, M), free too. It must allow complex steps.
@@ -70,9 +70,12 @@ class Draws:
     def derive(
         self, quantity: Quantity, support: Support, level: float, most: int | None = None
     ) -> pd.DataFrame:
-        """The estimate, sd and interval of quantities, from at most so many draws."""
+        """The estimate, sd and interval of quantities, from at most so many draws.
+
+        Probabilities are given by their means even if skewed, so that they add up to 1.
+        """
         draws = support.natural(quantity(self.points(most)))
-        return summarise_draws(draws, level, np.ones(draws.shape[1], dtype=bool))
+        return summarise_draws(draws, level, np.full(draws.shape[1], support is not SHARE))
 
     def combine(self, names: Sequence[Name], matrix: Floats) -> "Draws":
         """The linear combinations that are the rows of `matrix`."""

@@ -13,7 +13,7 @@ from limen.errors import InputError
 from limen.inference.estimates import Draws, Estimates, NormalApproximation
 from limen.inference.groups.quadrature import Modes, normal_nodes
 from limen.inference.intervals import estimate_table, wald
-from limen.inference.names import POSITIVE, REAL, Name, Support, by_support
+from limen.inference.names import POSITIVE, REAL, SHARE, Name, Support, by_support
 from limen.numerics import Bools, Floats, Ints, Numbers
 from limen.tables import fold
 
@@ -134,7 +134,8 @@ class Predictions:
         if (new := self.is_new(groups)).any():
             mean, sd = self.shift(points := self.points(_GRID), groups)
             means = over_effects(lambda move: support.natural(free(points, mean + move)), sd)
-            table.loc[new, "estimate"] = np.median(means, axis=0)[new]
+            centre = means.mean(axis=0) if support is SHARE else np.median(means, axis=0)
+            table.loc[new, "estimate"] = centre[new]
         return table
 
     def average(self, function: Shifted, groups: Ints, most: int) -> Floats:
