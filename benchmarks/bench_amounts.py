@@ -2,6 +2,7 @@
 
 import tempfile
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -28,6 +29,7 @@ def run() -> Iterator[Result]:
     yield from counties()
     yield from million("recorded in whole years", rounded=True)
     yield from million("all distinct", rounded=False)
+    yield from posteriors()
 
 
 def fit_county(table, known_mean=None):
@@ -69,6 +71,15 @@ def wages(size: int, rounded: bool) -> pd.DataFrame:
     predictors = {"education": education, "experience": experience}
     ends = {"lo": EDGES[place - 1], "hi": EDGES[place]}
     return pd.DataFrame(predictors | ends).assign(ethnicity=np.where(majority, "cauc", "afam"))
+
+
+def posteriors() -> Iterator[Result]:
+    """The whole default call on a tall table."""
+    table, formula = wages(20_000, rounded=False), f"interval(lo, hi) ~ {RIGHT_SIDE}"
+    for family in ("lognormal", "dagum", "gamma"):
+        usage = measure(partial(limen.fit_amounts, formula, table, family=family, seed=1))
+        assert usage.value.diagnostics.converged
+        yield Result(f"20,000 distinct rows, {family}, by {usage.value.method}", usage.cpu)
 
 
 def million(predictors: str, rounded: bool) -> Iterator[Result]:

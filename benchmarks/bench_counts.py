@@ -3,6 +3,7 @@
 import tempfile
 import warnings
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -39,6 +40,7 @@ def run() -> Iterator[Result]:
     yield from blog()
     yield from ten_million()
     yield from regression()
+    yield from tall()
 
 
 def ess_per_second(fit, repeat=1):
@@ -91,11 +93,11 @@ def ten_million() -> Iterator[Result]:
         yield Result(f"10 million rows of text, {formula}", usage.cpu, bound=3)
 
 
-def regression_table(size: int) -> pd.DataFrame:
-    """Four continuous and four binary predictors, and negative binomial counts in five bins."""
+def regression_table(size: int, continuous: int = 4, binary: int = 4) -> pd.DataFrame:
+    """Predictors of both kinds, and negative binomial counts in five bins."""
     rng = np.random.default_rng(1)
-    x = np.hstack([rng.normal(size=(size, 4)), rng.integers(0, 2, (size, 4))])
-    mean = np.exp(0.7 + x @ np.linspace(-0.3, 0.3, 8))
+    x = np.hstack([rng.normal(size=(size, continuous)), rng.integers(0, 2, (size, binary))])
+    mean = np.exp(0.7 + x @ np.linspace(-0.3, 0.3, continuous + binary))
     bins = in_bins(rng.negative_binomial(1.5, 1.5 / (1.5 + mean)))
     most = np.append(STARTS[1:] - 1, np.inf)
     return pd.DataFrame(x).add_prefix("x").assign(least=STARTS[bins], most=most[bins])
@@ -116,6 +118,21 @@ def regression() -> Iterator[Result]:
     job, peer = "20,000 rows, 8 predictors, negative binomial", "the Stan code that brms writes"
     theirs = brms_ess_per_second(table, maximum.value)
     yield Result(job, ours, "ESS/s", peer, theirs, 10, higher_is_better=True)
+
+
+def tall() -> Iterator[Result]:
+    """The whole default call, beside the same call with ``method="nuts"``."""
+    table = regression_table(20_000, continuous=6, binary=0)
+    formula = "interval(least, most) ~ " + " + ".join(table.filter(like="x"))
+    fit = partial(limen.fit_counts, formula, table, family="negative_binomial", seed=1)
+    ours, nuts = measure(fit, 2), measure(lambda: fit(method="nuts"))
+    found, expected = ours.value.summary(), nuts.value.summary()
+    assert ours.value.diagnostics.converged
+    assert np.all(abs(found["estimate"] - expected["estimate"]) < 0.15 * expected["sd"])
+    job = f"20,000 rows, 6 continuous predictors, by {ours.value.method}"
+    yield Result(job, ours.cpu, "s", "limen's NUTS", nuts.cpu, 15)
+    ess = found[["ess_bulk", "ess_tail"]].min(axis=None)
+    yield Result("Its least ESS", ess, "", bound=400, higher_is_better=True)
 
 
 def brms_ess_per_second(table, maximum) -> float | None:

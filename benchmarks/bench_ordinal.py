@@ -1,4 +1,4 @@
-"""An ordinal logit with 200 groups, beside R's ordinal and the Stan code that brms writes."""
+"""The ordinal logit: 200 groups beside R's ordinal and brms, and coverage under a survey design."""
 
 import tempfile
 from collections.abc import Iterator
@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from scipy import stats
 
 import limen
 from benchmarks.harness import Result, measure, run_r
@@ -27,6 +28,37 @@ cat(0, "\\n")
 
 def run() -> Iterator[Result]:
     """Every measurement, with the programs already compiled."""
+    covered, rejected = ordinal_cluster_samples(500, seed=1)
+    for name, share in covered.mean().items():
+        job = f"500 cluster samples, coverage of {name}"
+        yield Result(job, share, "", bound=0.93, higher_is_better=True)
+    yield Result("The highest of those", covered.mean().max(), "", bound=0.97)
+    yield Result("Parallel slopes rejected at 5%, though true", np.mean(rejected), "")
+    yield from groups()
+
+
+def ordinal_cluster_samples(samples: int, seed: int) -> tuple[pd.DataFrame, list[bool]]:
+    """Whether each 95% interval covered, and whether the test of parallel slopes rejected.
+
+    There are 30 strata of two clusters. A Gaussian copula ties a cluster's people together, and
+    the higher stages are sampled more often.
+    """
+    design = limen.Survey(weights="w", strata="stratum", clusters="psu")
+    cluster, covered, rejected = np.arange(60).repeat(20), [], []
+    for rng in np.random.default_rng(seed).spawn(samples):
+        z = 0.4 * rng.normal(size=60)[cluster] + np.sqrt(0.84) * rng.normal(size=len(cluster))
+        x = rng.integers(-1, 2, len(cluster)) + rng.integers(0, 2, 60)[cluster]
+        y = np.searchsorted([-0.5, 1], 0.5 * x + stats.logistic.ppf(stats.norm.cdf(z)))
+        table = pd.DataFrame({"y": y, "x": x, "w": 3 / (1 + y), "psu": cluster})
+        table = table.assign(stratum=cluster // 2)[rng.random(len(y)) < 1 / table["w"]]
+        fit = limen.fit_traits("y ~ x", table, link="logit", survey=design)
+        summary, truth = fit.summary(), [-0.5, 1, 0.5]
+        covered.append((summary["lower"] < truth) & (summary["upper"] > truth))
+        rejected.append(fit.parallel_test()["p"].item() < 0.05)
+    return pd.DataFrame(covered), rejected
+
+
+def groups() -> Iterator[Result]:
     rng = np.random.default_rng(1)
     site, x, treated = np.arange(2000) // 10, rng.normal(size=2000), rng.integers(0, 2, 2000)
     latent = 0.7 * x - 0.5 * treated + rng.normal(size=200)[site] + rng.logistic(size=2000)

@@ -5,9 +5,9 @@ import pandas as pd
 import pytest
 from count_tools import cluster_sample
 from draw_tools import assert_share
-from scipy import stats
 
 import limen
+from benchmarks.bench_ordinal import ordinal_cluster_samples
 
 pytestmark = pytest.mark.slow
 
@@ -39,18 +39,6 @@ def test_intervals_cover_and_the_check_holds_its_size(seed):
 
 
 def test_ordinal_intervals_cover_and_the_test_of_parallel_slopes_holds_its_size(seed):
-    """A Gaussian copula ties a cluster's people, and the higher stages are sampled more often."""
-    design = limen.Survey(weights="w", strata="stratum", clusters="psu")
-    cluster, covered, rejected = np.arange(60).repeat(20), [], []
-    for rng in np.random.default_rng(seed).spawn(SAMPLES // 4):
-        z = 0.4 * rng.normal(size=60)[cluster] + np.sqrt(0.84) * rng.normal(size=len(cluster))
-        x = rng.integers(-1, 2, len(cluster)) + rng.integers(0, 2, 60)[cluster]
-        y = np.searchsorted([-0.5, 1], 0.5 * x + stats.logistic.ppf(stats.norm.cdf(z)))
-        table = pd.DataFrame({"y": y, "x": x, "w": 3 / (1 + y), "psu": cluster})
-        table = table.assign(stratum=cluster // 2)[rng.random(len(y)) < 1 / table["w"]]
-        fit = limen.fit_traits("y ~ x", table, link="logit", survey=design)
-        summary, truth = fit.summary(), [-0.5, 1, 0.5]
-        covered.append((summary["lower"] < truth) & (summary["upper"] > truth))
-        rejected.append(fit.parallel_test()["p"].item() < 0.05)
+    covered, rejected = ordinal_cluster_samples(SAMPLES // 4, seed)
     assert_share(covered, 0.94, 0.96)
     assert_share(rejected, 0.04, 0.06)

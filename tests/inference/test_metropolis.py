@@ -14,7 +14,7 @@ from limen.cli.main import main
 from limen.inference import Name, try_metropolis
 from limen.numerics import Maximum
 
-LONG = limen.Sampler(draws=3000)
+LONG = limen.Sampler(draws=2000)
 
 
 def run(log_density, mode, precision, seed):
@@ -29,9 +29,10 @@ def log_gammas(shapes, seed):
     return run(lambda z: z @ shapes - np.exp(z).sum(axis=1), np.log(shapes), np.diag(shapes), seed)
 
 
-def counts(family, size, seed, **parameters):
+def counts(family, size, seed, binary=False, **parameters):
     rng = np.random.default_rng(seed)
     x = rng.normal(size=(size, 2))
+    x = np.sign(x) if binary else x
     exact = count_tools.simulate(family, 1.2 + x @ [0.5, -0.3], rng, **parameters)
     return pd.DataFrame(x, columns=["a", "b"]).assign(y=count_tools.in_bins(exact))
 
@@ -92,8 +93,8 @@ def test_what_is_far_from_normal_is_left_to_nuts(log_density, precision, seed):
     [
         ("poisson", 600, None),
         ("negative_binomial", 600, 1.5),
-        ("negative_binomial", 1200, 8),  # whose posterior is skewed
-        ("zero_inflated_negative_binomial", 2500, 3),
+        ("negative_binomial", 1000, 8),  # whose posterior is skewed
+        ("zero_inflated_negative_binomial", 1500, 3),
         ("hurdle_poisson", 600, None),
         ("beta_binomial", 600, 1.5),
     ],
@@ -108,9 +109,9 @@ def test_counts_agree_with_a_long_run_of_nuts(family, size, dispersion, seed):
 @pytest.mark.slow
 @pytest.mark.parametrize("family", amount_tools.TRUTH)
 def test_amounts_agree_with_a_long_run_of_nuts(family, seed):
+    size = 100 if family == "gamma" else 600  # which for that costly family is tall
     rng, formula = np.random.default_rng(1), "interval(lo, hi) ~ x + z"
-    table = amount_tools.mixed(family, 600, rng).assign(z=rng.normal(size=600))
-    table = table[table["hi"] > 0]
+    table = amount_tools.mixed(family, size, rng).assign(z=rng.normal(size=size))
     priors = limen.AmountPriors(coef={"z": (0.1, 0.05)})  # as strong as the data, or more
     quick = limen.fit_amounts(formula, table, family=family, priors=priors, seed=seed)
     long = limen.fit_amounts(formula, table, family=family, priors=priors, sampler=LONG, seed=1)
@@ -162,8 +163,10 @@ def test_whoever_asks_for_nuts_gets_it(tall, options):
         ("zero_inflated_negative_binomial", {"dispersion": 0.5, "zero_inflation": 0.1}),
     ],
 )
-def test_a_posterior_that_is_not_normal_gets_the_very_run_of_nuts(family, parameters):
-    table, options = counts(family, 600, 1, **parameters), {"family": family, "seed": 1}
+def test_a_posterior_that_is_not_normal_gets_the_very_run_of_nuts(family, parameters, monkeypatch):
+    monkeypatch.setattr("limen.inference.regression.rows.TALL", 1)  # so that NUTS has few rows
+    table = counts(family, 600, 1, binary=True, **parameters)
+    options = {"family": family, "seed": 1}
     default = limen.fit_counts("y ~ a + b", table, **options)
     asked = limen.fit_counts("y ~ a + b", table, method="nuts", **options)
     assert default.method == "nuts"

@@ -13,7 +13,7 @@ import numpy as np
 
 from limen.amounts.families import Family
 from limen.amounts.likelihood.brackets import Brackets
-from limen.inference import Predictor, Rows
+from limen.inference import TALL, Predictor, Rows
 from limen.numerics import Floats, Numbers
 
 # The derivatives of so many rows stay in the processor's cache.
@@ -31,6 +31,10 @@ class AmountData(Rows):
     @property
     def size(self) -> int:
         return int(self.x.shape[1]) + len(self.family.extras)
+
+    @property
+    def tall(self) -> bool:
+        return len(self) * self.family.cost >= TALL
 
     @cached_property
     def brackets(self) -> Brackets:

@@ -21,6 +21,7 @@ class Family:
     power: int = 0
     shape: str | None = None  # the parameter that is the residual's shape
     penalised: bool = False  # its parameters keep their priors under maximum likelihood
+    cost: int = 1  # of a row's gradient in Stan, relative to the normal's
 
     @property
     def extras(self) -> list[Name]:
@@ -62,7 +63,7 @@ FAMILIES = {
     for family in (
         Family("normal", False, Normal, scale="sigma", power=1),
         Family("lognormal", True, Normal, scale="sigma", power=1),
-        Family("gamma", True, LogGamma, shape="shape"),
+        Family("gamma", True, LogGamma, shape="shape", cost=10),
         Family(
             "dagum", True, SkewLogistic, scale="shape_a", power=-1, shape="shape_p", penalised=True
         ),

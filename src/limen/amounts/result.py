@@ -1,8 +1,8 @@
 """A fitted model of amounts."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import partial
 from typing import Self
 
 import numpy as np
@@ -18,16 +18,14 @@ from limen.checks import check_fraction
 from limen.inference import (
     Arrays,
     Binned,
-    Observations,
     Saved,
-    Tally,
     TallyFit,
     mark,
     ratios,
     recast_optional,
     schema,
 )
-from limen.numerics import Floats
+from limen.numerics import Floats, Numbers
 from limen.tables import Table
 
 
@@ -149,20 +147,7 @@ class AmountFit(TallyFit[AmountData]):
     ) -> Floats:
         return rows.draw_new(theta, shift, rng)
 
-    def _people(self, tally: Tally[AmountData]) -> Observations:
-        """Exact amounts are recorded as they are. With any brackets, ``y`` numbers them from 0."""
-        rows, (places, labels) = tally.rows, tally.labelled_people()
-        everyone = cache(lambda: rows[places])
+    def _recorded(self, rows: AmountData) -> tuple[Callable[[Numbers], Numbers], Floats]:
+        """Exact amounts are recorded as they are. With any brackets, those are numbered from 0."""
         exact = rows.brackets.exact.all()
-        record = np.positive if exact else partial(place_among, common_edges(rows))
-        return Observations(
-            variable="y",
-            places=places,
-            labels=labels,
-            levels=tally.levels,
-            groups=rows.groups,
-            log_probability=lambda part, *at: rows[part].log_probability(*at),
-            observed=lambda: {"y": record(rows.lower)[places]},
-            replicate=lambda *at: {"y": record(everyone().draw_new(*at))},
-            derived=lambda theta: theta[:, :0],  # the population's rows depend on the answers
-        )
+        return np.positive if exact else partial(place_among, common_edges(rows)), rows.lower

@@ -127,7 +127,7 @@ def add_method(parser: ArgumentParser) -> None:
         "--method",
         choices=["nuts", "ml"],
         default="nuts",
-        help="the posterior, by Stan (the default), or maximum likelihood",
+        help="the posterior by NUTS, or maximum likelihood (default: the posterior)",
     )
 
 

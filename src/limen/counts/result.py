@@ -1,6 +1,6 @@
 """A fitted count model."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -13,15 +13,12 @@ from limen.counts.check import bin_rows
 from limen.counts.common_bins import FittedBins
 from limen.counts.data import CountData
 from limen.counts.model import MEAN, CountModel
-from limen.counts.observations import count_observations
 from limen.counts.priors import CountPriors
-from limen.counts.tally import CountTally
 from limen.errors import InputError
 from limen.inference import (
     POSITIVE,
     Arrays,
     Binned,
-    Observations,
     Saved,
     TallyFit,
     mark,
@@ -203,5 +200,8 @@ class CountFit(TallyFit[CountData]):
     ) -> Numbers:
         return predict.draw_new(rows, theta, shift, rng)
 
-    def _people(self, tally: CountTally) -> Observations:
-        return count_observations(tally)
+    def _recorded(self, rows: CountData) -> tuple[Callable[[Numbers], Numbers], Floats]:
+        return predict.recorder(rows), rows.least
+
+    def _derived(self, rows: CountData, theta: Floats) -> Floats:
+        return rows.average(theta)[:, None]

@@ -14,7 +14,7 @@ from limen.inference.groups.effects import GroupEffects
 from limen.inference.groups.quadrature import Adjustment, GroupedRows, first_guess
 from limen.inference.likelihood import log_likelihood
 from limen.inference.maximum import LinearPrior
-from limen.inference.metropolis import TALL, try_metropolis
+from limen.inference.metropolis import try_metropolis
 from limen.inference.names import Name, by_support
 from limen.inference.nuts import NutsRun, Sampler
 from limen.inference.regression.designs import level_direction, predictor_units
@@ -157,7 +157,7 @@ class Problem(Generic[FamilyRows]):
             return stan.sample(names, report, sampler, seed)
 
         quick = None
-        if sampler is None and len(rows) >= TALL and not self.tally.levels:
+        if sampler is None and rows.tall and not self.tally.levels:
             quick = try_metropolis(log_posterior, mode, names, report, seed)
         free, run = quick or by_nuts()
         theta, effects = coordinates.unpack(free)

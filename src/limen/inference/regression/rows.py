@@ -8,6 +8,7 @@ from typing import Any, Self, TypeVar
 import numpy as np
 
 from limen.inference.likelihood import Predictor
+from limen.inference.metropolis import TALL
 from limen.numerics import Floats, Ints, Numbers
 
 #: How many (draw, row) values are worked on at once: few enough to stay in the processor's cache.
@@ -50,6 +51,11 @@ class Rows(ABC):
     def mean(self, theta: Numbers) -> Numbers:
         """Each row's expected response, (..., N), over the distribution of group effects."""
 
+    @property
+    def tall(self) -> bool:
+        """Whether NUTS would be slow enough for another sampler to be tried first."""
+        return len(self) >= TALL
+
     def __len__(self) -> int:
         return len(self.freq)
 
@@ -73,7 +79,8 @@ class Rows(ABC):
 
     def average(self, theta: Numbers, *options: Any) -> Numbers:
         """The `mean` over everyone, (S,), for `theta` (S, P) and any `options` that it takes."""
-        return self._total(lambda part, run: part.mean(run, *options), theta) / self.freq.sum()
+        total = self._total(lambda part, run: part.mean(run, *options), theta)
+        return np.asarray(total / self.freq.sum())
 
     def log_likelihood(self, theta: Floats) -> Floats:
         """That of the whole table without group effects, (S,), for `theta` (S, P)."""

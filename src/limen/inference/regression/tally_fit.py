@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 from typing import Any, Generic, Self
 
 import numpy as np
@@ -118,8 +118,12 @@ class TallyFit(Regression, Generic[FamilyRows]):
         """A new answer for each row, whose total group effect is `shift`."""
 
     @abstractmethod
-    def _people(self, tally: Tally[FamilyRows]) -> Observations:
-        """The people of a tally."""
+    def _recorded(self, rows: FamilyRows) -> tuple[Callable[[Numbers], Numbers], Floats]:
+        """The function that records exact answers as the table does, and each row's lower end."""
+
+    def _derived(self, rows: FamilyRows, theta: Floats) -> Floats:
+        """The summary's last rows (S, M), if they follow from the parameters (S, P) alone."""
+        return theta[:, :0]
 
     def _description(self, model: str, *remarks: str) -> str:
         """The lines of `describe`, from the words for the model and any further lines."""
@@ -178,8 +182,22 @@ class TallyFit(Regression, Generic[FamilyRows]):
         return mark(frame.rename_axis(columns="draw"), self.diagnostics)
 
     def _observations(self, table: Table | None) -> Observations | None:
-        held = table is not None or self.tally is not None
-        return self._people(self._tally(table)) if held else None
+        if table is None and self.tally is None:
+            return None
+        tally = self._tally(table)
+        rows, (places, labels) = tally.rows, tally.labelled_people()
+        (record, lower), everyone = self._recorded(rows), cache(lambda: rows[places])
+        return Observations(
+            variable="y",
+            places=places,
+            labels=labels,
+            levels=tally.levels,
+            groups=rows.groups,
+            log_probability=lambda part, *at: rows[part].log_probability(*at),
+            observed=lambda: {"y": record(lower)[places]},
+            replicate=lambda *at: {"y": record(self._draw_new(everyone(), *at))},
+            derived=partial(self._derived, rows),
+        )
 
     def _prior(self) -> tuple[LinearPrior, float] | None:
         return (self.prior, self.priors.group_sd) if self.prior and self.priors else None
