@@ -112,7 +112,7 @@ def test_a_chain_that_is_killed_stops_the_others_and_no_more_start(tmp_path):
 
 def test_a_program_that_cannot_run(tmp_path):
     (tmp_path / "model").touch()
-    with pytest.raises(StanError, match=r"(?s)Cannot run .*Permission denied"):
+    with pytest.raises(StanError, match=r"could not start: cannot run .*Permission denied"):
         run(executable=tmp_path / "model")
 
 

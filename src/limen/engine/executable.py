@@ -25,7 +25,7 @@ class Executable(CmdStanModel):
         self._fixed_param = False
         self._work = work
         if self._exe_file not in self._infos:
-            printed = work.run([path, "info"], f"Cannot run {path}")
+            printed = work.run([path, "info"], "Stan could not start")
             pairs = (line.partition(" = ") for line in printed.splitlines())
             self._infos[self._exe_file] = {name: value for name, _, value in pairs}
 
