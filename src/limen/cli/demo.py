@@ -13,6 +13,7 @@ from limen.cli.figures import save_picture
 from limen.files import PLOT_FILE, free_name
 
 _FORMULA = "TO + ST + MI + MA + AP ~ log(Age)"
+_CHAINS = 2  # enough here, and any laptop runs them at once
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -38,7 +39,8 @@ def run(args: Namespace) -> None:
         f"Fitting {len(table)} SIMULATED people: the real table may not be redistributed.\n",
         flush=True,
     )
-    fit = limen.fit_traits(_FORMULA, table, stages={"TO": [[1, 2], 3, 4, 5]}, seed=args.seed)
+    stages, sampler = {"TO": [[1, 2], 3, 4, 5]}, limen.Sampler(chains=_CHAINS)
+    fit = limen.fit_traits(_FORMULA, table, stages=stages, sampler=sampler, seed=args.seed)
     print(f"{fit.describe()}\n")
     print(fit.summary().round(2).astype({"ess_bulk": int, "ess_tail": int}).to_string())
 
