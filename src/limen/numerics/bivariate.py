@@ -1,7 +1,8 @@
 """Rectangles of the standard bivariate normal, with their derivatives.
 
 A rectangle is an array ``edges`` (4, n): the lower and upper end of the first variable, then of
-the second. Ends may be infinite, but not both of one variable.
+the second. Ends may be infinite, but not both of one variable. The correlation is one number, or
+one for each rectangle.
 """
 
 import numpy as np
@@ -15,7 +16,7 @@ _SMALL = 1e-8
 _SIGN = np.array([-1.0, 1.0])
 
 
-def log_rectangle(edges: Floats, corr: float) -> Floats:
+def log_rectangle(edges: Floats, corr: Floats | float) -> Floats:
     """The log probability of each rectangle."""
     # Mirrored into the lower tail, an open side's corners are 0 and cost nothing.
     mirrored = edges[::2] > -edges[1::2]
@@ -28,7 +29,9 @@ def log_rectangle(edges: Floats, corr: float) -> Floats:
             mass[closed] += sign * _cdf(a[closed], b[closed], r[closed])
     log_p: Floats = np.log(np.maximum(mass, _SMALL))
     if (small := mass < _SMALL).any():
-        log_p[small] = _log_small_rectangle(edges[:, small], corr)
+        log_p[small] = _log_small_rectangle(
+            edges[:, small], np.broadcast_to(corr, len(mass))[small, None]
+        )
     return log_p
 
 
@@ -41,7 +44,7 @@ def _cdf(a: Floats, b: Floats, r: Floats) -> Floats:
     return mass
 
 
-def _log_small_rectangle(edges: Floats, corr: float) -> Floats:
+def _log_small_rectangle(edges: Floats, corr: Floats) -> Floats:
     """Integrate over the first variable, on panels that widen away from the densest point."""
     low, high, other_low, other_high = edges[:, :, None]
     peak = np.clip(corr * np.clip(0, other_low, other_high), low, high)
@@ -50,15 +53,16 @@ def _log_small_rectangle(edges: Floats, corr: float) -> Floats:
     row, panel = np.nonzero(np.diff(breaks) > 0)
     start, half = breaks[row, panel, None], np.diff(breaks)[row, panel, None] / 2
     nodes, weights = np.polynomial.legendre.leggauss(10)
-    x, s = start + half * (nodes + 1), np.sqrt(1 - corr * corr)
-    given = log_interval((other_low[row] - corr * x) / s, (other_high[row] - corr * x) / s)
+    x, r = start + half * (nodes + 1), corr[row]
+    s = np.sqrt(1 - r * r)
+    given = log_interval((other_low[row] - r * x) / s, (other_high[row] - r * x) / s)
     panels = np.full(breaks.shape, -np.inf)
     panels[row, panel] = logsumexp(log_density(x) + given + np.log(half * weights), axis=1)
     log_p: Floats = logsumexp(panels, axis=1)
     return log_p
 
 
-def rectangle_derivatives(edges: Floats, corr: float) -> tuple[Floats, Floats, Floats]:
+def rectangle_derivatives(edges: Floats, corr: Floats | float) -> tuple[Floats, Floats, Floats]:
     """The log probability (n,), its gradient (5, n) and its Hessian (5, 5, n).
 
     The five variables are the four edges and the correlation.
@@ -87,13 +91,13 @@ def rectangle_derivatives(edges: Floats, corr: float) -> tuple[Floats, Floats, F
     return log_p, gradient, second - gradient[:, None] * gradient[None]
 
 
-def correlation_scores(edges: Floats, corr: float) -> tuple[Floats, Floats]:
+def correlation_scores(edges: Floats, corr: Floats | float) -> tuple[Floats, Floats]:
     """Each rectangle's log probability, and its derivative by the correlation (Plackett's)."""
     log_p = log_rectangle(edges, corr)
     return log_p, _corners(finite(edges), corr, log_p)[0].sum(axis=(0, 1))
 
 
-def _corners(edges: Floats, corr: float, log_p: Floats) -> tuple[Floats, Floats]:
+def _corners(edges: Floats, corr: Floats | float, log_p: Floats) -> tuple[Floats, Floats]:
     """At each corner (2, 2, n): the signed density over the probability; the squared distance."""
     a, b, s2 = edges[:2, None], edges[None, 2:], 1 - corr * corr
     distance = (a - corr * b) ** 2 / s2 + b * b

@@ -6,7 +6,6 @@ pair. For two traits that is the full likelihood.
 
 from dataclasses import dataclass, replace
 from functools import reduce
-from itertools import combinations
 from operator import add
 
 import numpy as np
@@ -14,6 +13,7 @@ import numpy as np
 from limen.numerics import (
     Floats,
     Maximum,
+    from_pairs,
     invert_curvature,
     log_interval,
     log_rectangle,
@@ -22,6 +22,7 @@ from limen.numerics import (
 )
 from limen.traits.data import TraitData
 from limen.traits.ml.one_trait import Edges, edges_at
+from limen.traits.ml.pairs import over_pairs
 from limen.traits.ml.point_estimate import PointEstimate
 from limen.traits.ml.two_stage import AT_EDGE, SINGULAR, rough_pairs
 from limen.traits.model.parameters import Layout
@@ -30,6 +31,8 @@ from limen.traits.simulate import replicate
 
 #: How many simulated people stand in for the expectation in the errors: good to about 1%.
 _SIMULATED = 4000
+#: Where each trait's ends are among a rectangle's five variables.
+_SIDES = slice(0, 2), slice(2, 4)
 
 
 @dataclass(frozen=True)
@@ -39,7 +42,7 @@ class _Terms:
     value: float
     gradient: Floats
     hessian: Floats
-    outer: Floats  # of each person's gradient with itself
+    outer: Floats  # of each person's gradient with itself, where the Hessian is the expected one
 
     def __add__(self, other: "_Terms") -> "_Terms":
         return _Terms(*map(add, vars(self).values(), vars(other).values()))
@@ -117,20 +120,23 @@ def pairwise_loglik(data: TraitData, natural: Floats) -> float:
     """The pairwise log-likelihood, with measurements as densities."""
     parameters, total = data.layout.unpack(natural), 0.0
     for chunk in data.chunks():
-        edges = np.stack(parameters.edges(chunk.cells, chunk.x, chunk.w), axis=1)[..., 0]
+        ends = np.stack(parameters.edges(chunk.cells, chunk.x, chunk.w), axis=1)[..., 0]
         scored = chunk.cells.scored.T
         partners = scored.sum(axis=0) - 1
         total -= np.maximum(partners, 1) @ (data.layout.log_width @ scored)
-        alone = log_interval(edges[:, 0], edges[:, 1])
-        total += alone[:, partners == 0].sum()
-        for a, b in combinations(range(len(edges)), 2):
-            both = scored[a] & scored[b]
-            # Beside a cell that is all but certain, the pair's probability is the other's.
-            easy = both & (np.maximum(alone[a], alone[b]) > -1e-15) & (alone[a] + alone[b] > -12)
-            rectangles = edges[[a, b]].reshape(4, -1)[:, both & ~easy]
-            total += (alone[a] + alone[b])[easy].sum()
-            total += log_rectangle(rectangles, parameters.corr[0, a, b]).sum()
+        total += log_interval(*ends[..., partners == 0].swapaxes(0, 1)).sum()
+        pairs = over_pairs(_log_rectangles, chunk, list(ends), parameters.corr[0])
+        total += sum(log_p @ pair.people for pair, (log_p,) in pairs)
     return float(total)
+
+
+def _log_rectangles(rectangles: Floats, corr: Floats) -> list[Floats]:
+    """Beside a cell that is all but certain, the pair's probability is the other's."""
+    alone = log_interval(rectangles[::2], rectangles[1::2])
+    log_p = alone.sum(axis=0)
+    hard = (alone.max(axis=0) <= -1e-15) | (log_p <= -12)
+    log_p[hard] = log_rectangle(rectangles[:, hard], corr[hard])
+    return [log_p]
 
 
 def _sum_terms(data: TraitData, natural: Floats, expected: bool) -> _Terms:
@@ -144,45 +150,48 @@ def _terms(data: TraitData, natural: Floats, expected: bool) -> tuple[_Terms, Fl
     On data simulated from the model the two have one mean, and noise then cancels in the sandwich.
     """
     layout, scored = data.layout, data.cells.scored.T
-    places = [np.arange(at.start, at.stop) for _, at in layout.parts]
+    places = [at for _, at in layout.parts]
     edges = [Edges.at(data, d, natural[at]) for d, at in enumerate(places)]
-    value, scores = 0.0, np.zeros((len(natural), len(data)))
-    hessian = np.zeros((len(natural),) * 2)
+    value, scores, hessian = 0.0, np.zeros((len(natural), len(data))), np.zeros((len(natural),) * 2)
+    # Each trait's derivatives by its own two ends are summed over its partners first.
+    slopes, bends = np.zeros((len(layout), 2, len(data))), np.zeros((len(layout), 2, 2, len(data)))
 
-    for pair, (a, b) in enumerate(combinations(range(len(layout)), 2), layout.n_margin):
-        both = scored[a] & scored[b]
-        first, second = np.zeros((5, len(data))), np.zeros((5, 5, len(data)))
-        rectangles = np.vstack([edges[a].z, edges[b].z])[:, both]
-        log_p, first[:, both], second[..., both] = rectangle_derivatives(rectangles, natural[pair])
-        first, second = data.weigh(first), data.weigh(second)
-        at = np.r_[places[a], places[b], pair]
-        own = _by_parameters(edges[a], edges[b], first)
-        value += log_p.sum() if data.weights is None else log_p @ data.weights[both]
-        scores[at] += own
-        if expected:
-            hessian[np.ix_(at, at)] -= own @ own.T
-        else:
-            rows = [_by_parameters(edges[a], edges[b], row) for row in second]
-            top = [e.jacobian[0] @ rows[k].T + e.jacobian[1] @ rows[k + 1].T
-                   for e, k in ((edges[a], 0), (edges[b], 2))]  # fmt: skip
-            hessian[np.ix_(at, at)] += np.vstack([*top, rows[4].sum(axis=1)])
-            for d, by_edge in ((a, first[:2]), (b, first[2:4])):
-                if (bend := edges[d].bend) is not None:
-                    hessian[np.ix_(places[d], places[d])] += edges[d].outer(bend * by_edge)
+    corr = from_pairs(natural[layout.n_margin :], len(layout))
+    pairs = over_pairs(rectangle_derivatives, data, [edge.z for edge in edges], corr)
+    for k, (pair, (log_p, first, second)) in enumerate(pairs, layout.n_margin):
+        value += float(log_p @ pair.people)
+        second = (-first[:, None] * first if expected else second) * pair.people
+        each = data.weigh(pair.by_person(first))
+        scores[k], hessian[k, k] = each[4], second[4, 4].sum()
+        jacobians = [edges[d].jacobian.take(pair.first, axis=2) for d in (pair.a, pair.b)]
+        for d, own, jacobian in zip((pair.a, pair.b), _SIDES, jacobians, strict=True):
+            slopes[d] += each[own]
+            bends[d][..., pair.first] += second[own, own]
+            hessian[places[d], k] = np.einsum("ipn,in->p", jacobian, second[own, 4])
+        hessian[places[pair.a], places[pair.b]] = _between(
+            jacobians[0], second[_SIDES], jacobians[1]
+        )
+    hessian += np.triu(hessian, 1).T
 
     lonely = scored.sum(axis=0) == 1
-    for d, (_, at) in enumerate(layout.parts):
+    for d, (edge, at) in enumerate(zip(edges, places, strict=True)):
+        scores[at], hessian[at, at] = (
+            edge.scores(slopes[d]),
+            _between(edge.jacobian, bends[d], edge.jacobian),
+        )
         if not expected:
-            hessian[at, at] += edges[d].curvature(scores[at])
+            hessian[at, at] += edge.curvature(scores[at])
+            hessian[at, at] += 0 if edge.bend is None else edge.outer(edge.bend * slopes[d])
         if (alone := lonely & scored[d]).any():
             part = data[alone]
-            log_p, own, curvature = Edges.at(part, d, natural[at]).alone(part.weights)
+            log_p, own_scores, curvature = Edges.at(part, d, natural[at]).alone(part.weights)
             value += log_p.sum()
-            scores[at, alone] = own
-            hessian[at, at] += -own @ own.T if expected else curvature
-    return _Terms(value, scores.sum(axis=1), hessian, scores @ scores.T), scores
+            scores[at, alone] = own_scores
+            hessian[at, at] += -own_scores @ own_scores.T if expected else curvature
+    outer = scores @ scores.T if expected else np.empty(0)
+    return _Terms(value, scores.sum(axis=1), hessian, outer), scores
 
 
-def _by_parameters(a: Edges, b: Edges, by_rectangle: Floats) -> Floats:
-    """From derivatives by a rectangle's five variables to those by the pair's parameters."""
-    return np.vstack([a.scores(by_rectangle[:2]), b.scores(by_rectangle[2:4]), by_rectangle[4]])
+def _between(left: Floats, second: Floats, right: Floats) -> Floats:
+    """From second derivatives by two traits' ends (2, 2, n) to their sum by the parameters."""
+    return np.asarray((left @ np.einsum("ijn,jqn->iqn", second, right).mT).sum(axis=0))
