@@ -28,8 +28,9 @@ _MOST_GROUPS, _GROUP_SIZE = 40, 6
 _ROUGHNESS, _PRIOR_ODDS = (1, 2, 4, 8, 16, 32), 0.002
 #: The sd of the prior on the mean log odds.
 _LEVEL_SD = 5
-#: A curve that stays above this share of its peak is left out.
-_LEVEL = 0.95
+#: A curve that stays above this share of its peak is left out. Such changes tell of how the
+#: reference was recorded, as of what a scan took in, and not of the skeleton.
+_LEVEL = 0.5
 #: Below this share of its peak, a trait can hardly be scored.
 _HARDLY = 0.1
 

@@ -4,19 +4,19 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cache
 
-import numpy as np
 import pandas as pd
 
-from limen.age.automatic.search import PENALTY, Choice, Search
+from limen.age.automatic.candidates import Candidate, Candidates
+from limen.age.automatic.search import Search
 from limen.age.automatic.terms import age_scales, quoted
 from limen.age.gate.reference import screen_reference
 from limen.age.model import AgeModel
 from limen.numerics import Floats
 from limen.tables import Design
-from limen.traits import MEASUREMENT_FUNCTIONS, Cells, Trait, TraitPriors
+from limen.traits import MEASUREMENT_FUNCTIONS, Trait, TraitPriors
 
-#: When a covariate is judged for all traits, none counts for more log-likelihood than this.
-_MOST_GAIN = 4
+#: So few stages say little of the shape of a curve.
+_EVENT_STAGES = 3
 
 
 def choose_formulas(
@@ -28,8 +28,8 @@ def choose_formulas(
     """
     ages = model.variables(frame, [str(model.age)])[model.age].dropna().to_numpy()
     terms = [quoted(name) for name in covariates]
-    plain = Choice(None, (age_scales(str(model.age), ages)[0],), (), tuple(terms))
-    simple = [replace(plain, function=trait.function) for trait in model.traits]
+    plain = age_scales(str(model.age), ages)[0], *terms
+    simple = [Candidate(trait.function, plain, (), 0, 0) for trait in model.traits]
     prepared = screen_reference(_rebuilt(model, frame, simple), frame, TraitPriors()).prepared
     variables, cells = prepared.variables, prepared.own.cells
     levels = prepared.model.means[0].levels
@@ -41,18 +41,21 @@ def choose_formulas(
         used = {name: own for name, own in levels.items() if quoted(name) == term}
         return Design.declare(term, used).matrix(variables)[:, 1:]
 
-    searches = [Search(trait, cells[:, [d]], columns) for d, trait in enumerate(model.traits)]
-    scales = _usual_first(
-        age_scales(str(model.age), variables[model.age].to_numpy()), model, searches
-    )
-    shared = {term: _helps_all(term, scales[0], model, searches) for term in terms}
-    choices = [
-        search.best(
-            scales, _functions(trait, cells[:, d], transform), shared, _margin(trait, len(searches))
-        )
-        for d, (trait, search) in enumerate(zip(model.traits, searches, strict=True))
-    ]
-    return _rebuilt(model, frame, choices)
+    scales = age_scales(str(model.age), variables[model.age].to_numpy())
+    functions = list(MEASUREMENT_FUNCTIONS) if transform else []
+    chosen: dict[int, Candidate] = {}
+    for kind in _kinds(model.traits):
+        search = Search([Candidates(model.traits[d], cells[:, [d]], columns) for d in kind], scales)
+        staged = model.traits[kind[0]].stages
+        found = search.stages(terms) if staged else search.measurements(functions, terms)
+        chosen |= dict(zip(kind, found, strict=True))
+    return _rebuilt(model, frame, [chosen[d] for d in sorted(chosen)])
+
+
+def _kinds(traits: Sequence[Trait]) -> list[list[int]]:
+    """The measurements; the traits that mark one event; and those with a series of stages."""
+    kinds = [0 if not t.stages else 1 if len(t.stages) <= _EVENT_STAGES else 2 for t in traits]
+    return [[d for d, own in enumerate(kinds) if own == kind] for kind in set(kinds)]
 
 
 def _interaction(term: str, covariates: Sequence[str]) -> tuple[str, str] | None:
@@ -61,43 +64,7 @@ def _interaction(term: str, covariates: Sequence[str]) -> tuple[str, str] | None
     return next(found, None)
 
 
-def _usual_first(scales: list[str], model: AgeModel, searches: list[Search]) -> list[str]:
-    """The scale that suits the staged traits together goes first. One alone says little of it."""
-    staged = [search for search, trait in zip(searches, model.traits, strict=True) if trait.stages]
-    merits = [sum(search.merit(Choice(None, (scale,))) for search in staged) for scale in scales]
-    merits[0] += PENALTY * np.sqrt(len(staged))
-    return sorted(scales, key=lambda scale: scale != scales[np.argmax(merits)])
-
-
-def _helps_all(covariate: str, scale: str, model: AgeModel, searches: list[Search]) -> bool:
-    """Whether a covariate shifts the traits as a whole. Small shifts add up over many traits."""
-    gains = []
-    for search, trait in zip(searches, model.traits, strict=True):
-        if search.varies(covariate):
-            plain = Choice(trait.function, (scale,))
-            gain = search.merit(replace(plain, covariates=(covariate,))) - search.merit(plain)
-            gains.append(np.clip(gain + PENALTY, 0, _MOST_GAIN))
-    return len(gains) > 1 and bool(np.mean(gains) > 1 + 2 / np.sqrt(len(gains)))
-
-
-def _margin(trait: Trait, traits: int) -> float:
-    """By how much a departure from the usual formula must win.
-
-    Two or three stages say little of a curve's shape, so among many such traits noise would win.
-    """
-    coarse = trait.stages is not None and len(trait.stages) <= 3
-    return max(PENALTY, 1 + float(np.log(traits))) if coarse else PENALTY
-
-
-def _functions(trait: Trait, cells: Cells, transform: bool) -> list[str | None]:
-    """The transformations that a trait may have, the usual one first."""
-    sizes = MEASUREMENT_FUNCTIONS[trait.function][1](cells.value[cells.scored])
-    if trait.stages or not transform or (sizes <= 0).any():
-        return [trait.function]
-    return [trait.function, *(name for name in MEASUREMENT_FUNCTIONS if name != trait.function)]
-
-
-def _rebuilt(model: AgeModel, frame: pd.DataFrame, choices: Sequence[Choice]) -> AgeModel:
+def _rebuilt(model: AgeModel, frame: pd.DataFrame, choices: Sequence[Candidate]) -> AgeModel:
     means = list(dict.fromkeys(choice.mean for choice in choices))
     noises = list(dict.fromkeys(choice.noise for choice in choices if choice.noise))
     traits = tuple(

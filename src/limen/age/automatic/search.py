@@ -1,159 +1,78 @@
-"""Choosing one trait's formula, by a stepwise search on its penalised log-likelihood."""
+"""A stepwise search for the formulas of traits of one kind, which take each step together.
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+Like traits are strongly correlated. If their formulas were wrong in different ways, the contrasts
+between them would seem to tell of age. So they share the form that suits them as a whole, and one
+departs from it only on strong evidence of its own.
+"""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
-from limen.age.automatic.terms import rises
-from limen.numerics import Floats
-from limen.traits import MEASUREMENT_FUNCTIONS, Cells, Trait, fit_candidate
+from limen.age.automatic.candidates import Candidate, Candidates, Form
 
-#: What each parameter must add to the log-likelihood. AIC asks for 1, which among many candidates
-#: lets in noise, and BIC for about 3.
-PENALTY = 2.0
-_CURVE_SIZES, _NOISE_SIZES = (2, 3, 4, 6, 8), (2, 3, 4)
-#: A formula needs this many people for each of its coefficients, and a covariate in each level.
-_PEOPLE_EACH = 8
+#: What a parameter must add to each trait's log-likelihood: AIC's price, and twice that. Noise in
+#: the shape of a staged trait's curve costs the ages more than a slight misfit does, which drift
+#: takes up. They were chosen by cross-validation on SVAD and CAMSAD.
+_LENIENT, _STRICT = 1.0, 2.0
+_CURVE_SIZES, _NOISE_SIZES = (2, 3, 4, 6), (0, 1, 2, 3, 4)
 
-Columns = Callable[[str], Floats]
-
-
-@dataclass(frozen=True)
-class Choice:
-    """One trait's formula."""
-
-    function: str | None
-    curve: tuple[str, ...]
-    noise: tuple[str, ...] = ()
-    covariates: tuple[str, ...] = ()
-    dropped: int = 0  # terms of a spline that were held at 0, and are still paid for
-
-    @property
-    def mean(self) -> tuple[str, ...]:
-        return self.curve + self.covariates
+Move = Callable[[Form], Form]
 
 
 class Search:
-    """The candidates for one trait, among the people scored on it."""
+    """Some traits, each with its present form. The first of the ``scales`` of age is usual."""
 
-    def __init__(self, trait: Trait, cells: Cells, columns: Columns) -> None:
-        """``cells`` are (person, 1), and ``columns`` gives a term's for the same people."""
-        self._trait, self._scored = trait, cells.scored[:, 0]
-        self._cells, self._all_columns = cells[self._scored], columns
-        self._fits: dict[Choice, tuple[float, Floats]] = {}
+    def __init__(self, traits: Sequence[Candidates], scales: Sequence[str]) -> None:
+        self._traits, self._scales = traits, scales
+        self._forms = [Form(own.trait.function, scales[0]) for own in traits]
 
-    def merit(self, choice: Choice) -> float:
-        """The penalised log-likelihood."""
-        return self._fit(choice)[0]
+    def measurements(
+        self, functions: Sequence[str | None], covariates: Sequence[str]
+    ) -> list[Candidate]:
+        """Each curve is chosen with its transformation, unless there are no ``functions``."""
+        self._step([partial(replace, noise=1)], _LENIENT)
+        curves = [partial(replace, scale=scale) for scale in self._scales]
+        curves += [partial(replace, curve=size) for size in _CURVE_SIZES]
+        both = [partial(curve, function=function) for function in functions for curve in curves]
+        self._step(both or curves, _LENIENT)
+        self._covariates(covariates, _STRICT)
+        return self._step([partial(replace, noise=size) for size in _NOISE_SIZES], 2 * _STRICT)
 
-    def best(
-        self,
-        scales: Sequence[str],
-        functions: Sequence[str | None],
-        covariates: Mapping[str, bool],
-        margin: float,
-    ) -> Choice:
-        """The best formula, where each departure from the usual one must win by a ``margin``.
+    def stages(self, covariates: Sequence[str]) -> list[Candidate]:
+        """A spline's knots are spread on the scale of the best line."""
+        self._step([partial(replace, scale=scale) for scale in self._scales], _STRICT)
+        self._step([partial(replace, curve=size) for size in _CURVE_SIZES], _STRICT)
+        self._covariates(covariates, 2 * _STRICT)
+        return self._step([partial(replace, noise=1)], _STRICT)
 
-        The first of the ``scales`` of age, and of ``functions``, is usual. So is a covariate that
-        is marked True.
+    def _covariates(self, names: Iterable[str], penalty: float) -> None:
+        """Small shifts add up over many traits, so they are let in more readily than changes."""
+        for name in names:
+            self._step([partial(_with_effect, name, 0)], _LENIENT)
+            self._step([partial(_with_effect, name, term) for term in (1, 2, 3)], penalty)
+
+    def _step(self, moves: Sequence[Move], penalty: float) -> list[Candidate]:
+        """Take the best of some moves, or none, and return each trait's formula.
+
+        Among k traits, a shared move must win by twice the root of k, and one's own by k + 1.
         """
-        usual, measured = scales[0], self._trait.stages is None
-        choice = Choice(functions[0], (usual,))
-        choice = self._better(choice, self._curves(choice, scales), margin)
-        if measured:
-            choice = self._better(choice, [replace(choice, noise=(usual,))], margin)
-            for function in functions[1:]:
-                starts = (replace(choice, function=function, noise=n) for n in ((), (usual,)))
-                start = max(starts, key=self.merit)
-                choice = self._better(choice, [start, *self._curves(start, scales)], margin)
-        for name in filter(self.varies, covariates):
-            shifted = replace(choice, covariates=(*choice.covariates, name))
-            choice = self._better(choice, [shifted], -np.inf if covariates[name] else margin)
-            growing = ((*shifted.covariates, f"{name}:{term}") for term in choice.curve[-3:])
-            choice = self._better(choice, [replace(choice, covariates=c) for c in growing], margin)
-        if measured or len(self._trait.stages or ()) > 2:
-            noises = [(usual,), *(self._basis(usual, size) for size in _NOISE_SIZES if measured)]
-            choice = self._better(choice, [replace(choice, noise=own) for own in noises], margin)
-        return self._monotone(choice)
+        forms = [[form, *(move(form) for move in moves)] for form in self._forms]
+        fits = [[trait[f] for f in own] for trait, own in zip(self._traits, forms, strict=True)]
+        merit = np.array([[fit.loglik - penalty * fit.size for fit in own] for own in fits])
+        possible, merit = np.isfinite(merit), np.maximum(merit, -1e100)
 
-    def _better(self, choice: Choice, others: Iterable[Choice], margin: float) -> Choice:
-        other = max(others, key=self.merit, default=choice)
-        return other if self.merit(other) > self.merit(choice) + margin else choice
-
-    def _curves(self, choice: Choice, scales: Sequence[str]) -> list[Choice]:
-        """The best line on any scale of age, and splines while they improve."""
-        choice = replace(choice, dropped=0)
-        found = [max((replace(choice, curve=(scale,)) for scale in scales), key=self.merit)]
-        for size in _CURVE_SIZES:
-            found.append(self._monotone(replace(choice, curve=self._basis(scales[0], size))))
-            if self.merit(found[-1]) < max(map(self.merit, found)) - PENALTY:
-                break
-        return found
-
-    def _basis(self, scale: str, size: int) -> tuple[str, ...]:
-        """On the ages over which the trait changes."""
-        values, cells = self._columns(scale)[:, 0], self._cells
-        low, high = values.min(), values.max()
-        if self._trait.stages:
-            started, unfinished = (
-                values[cells.lower[:, 0] > cells.lower.min()],
-                values[cells.upper[:, 0] < cells.upper.max()],
-            )
-            if len(started) and len(unfinished) and started.min() < unfinished.max():
-                low, high = started.min(), unfinished.max()
-        return tuple(rises(scale, low, high, size))
-
-    def _monotone(self, choice: Choice) -> Choice:
-        """The choice without the terms of its curve that run against the rest."""
-        while len(choice.curve) > 1:
-            coef = self._fit(choice)[1][: len(choice.curve)]
-            coef = coef * np.sign(coef.sum())
-            if coef.min() >= 0:
-                break
-            dropped = choice.curve[coef.argmin()]
-            curve = tuple(term for term in choice.curve if term != dropped)
-            covariates = tuple(c for c in choice.covariates if not c.endswith(f":{dropped}"))
-            choice = replace(choice, curve=curve, covariates=covariates, dropped=choice.dropped + 1)
-        return choice
-
-    def varies(self, covariate: str) -> bool:
-        """Whether enough of these people differ in a covariate to estimate its effect."""
-        columns = self._columns(covariate)
-        differ = [len(own) - np.unique(own, return_counts=True)[1].max() for own in columns.T]
-        return bool(min(differ) >= _PEOPLE_EACH)
-
-    def _columns(self, term: str) -> Floats:
-        return self._all_columns(term)[self._scored]
-
-    def _fit(self, choice: Choice) -> tuple[float, Floats]:
-        if choice not in self._fits:
-            self._fits[choice] = self._fit_afresh(choice)
-        return self._fits[choice]
-
-    def _fit_afresh(self, choice: Choice) -> tuple[float, Floats]:
-        cells, none = self._cells, np.empty((len(self._cells), 0))
-        x, w = (
-            np.hstack([none, *map(self._columns, part)]) for part in (choice.mean, choice.noise)
-        )
-        size = x.shape[1] + w.shape[1]
-        if (size > 1 and size * _PEOPLE_EACH > len(x)) or _dependent(x) or _dependent(w):
-            return -np.inf, np.ones(x.shape[1])
-        log_jacobian = 0.0
-        if self._trait.stages is None:
-            raw = MEASUREMENT_FUNCTIONS[self._trait.function][1](cells.value)
-            cells = replace(cells, value=MEASUREMENT_FUNCTIONS[choice.function][0](raw))
-            if choice.function:
-                log_jacobian = -np.log(raw if choice.function == "log" else 2 * np.sqrt(raw)).sum()
-        loglik, coef = fit_candidate(cells, len(self._trait.stages or ()), x, w)
-        return loglik + log_jacobian - PENALTY * (size + choice.dropped), coef
+        alone = merit.max(axis=1, keepdims=True) - len(forms) - 1
+        joining = np.where(possible, merit, merit[:, :1])  # a trait that cannot move stays
+        totals = np.maximum(joining, alone)[possible[:, 0]].sum(axis=0)
+        shared = totals.argmax() if totals.max() > totals[0] + 2 * np.sqrt(len(forms)) else 0
+        taken = np.where(possible[:, shared], shared, 0)
+        taken = np.where(alone[:, 0] > joining[:, shared], merit.argmax(axis=1), taken)
+        self._forms = [own[k] for own, k in zip(forms, taken, strict=True)]
+        return [own[k] for own, k in zip(fits, taken, strict=True)]
 
 
-def _dependent(columns: Floats) -> bool:
-    """Whether a column is constant, or nearly repeats the others."""
-    if not columns.size:
-        return False
-    centred = columns - columns.mean(axis=0)
-    sizes = np.linalg.norm(centred, axis=0)
-    return bool(sizes.min() < 1e-9 or np.linalg.svd(centred / sizes, compute_uv=False)[-1] < 1e-3)
+def _with_effect(name: str, term: int, form: Form) -> Form:
+    return replace(form, effects=tuple((dict(form.effects) | {name: term}).items()))

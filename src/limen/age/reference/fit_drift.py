@@ -12,16 +12,16 @@ from limen.age.curves import log_curves
 from limen.age.drift import Drift, scatter_kernels
 from limen.age.grids import GRID_SIZES, age_grid
 from limen.age.model import AgeModel, along_age
+from limen.age.reference.folds import FOLDS, refit_folds
 from limen.age.scorability import Scorability, log_scorable
-from limen.inference import evenly_spaced
 from limen.numerics import Floats, Ints, rounded, rounded_range
-from limen.traits import Prepared, TraitOptions, parameter_draws, refit_subsets
+from limen.traits import Prepared, TraitOptions, parameter_draws
 
-_FOLDS, _KNOTS = 5, 4
+_KNOTS = 4
 #: The draws of each refit. The errors of their averages cancel over the people held out.
 _DRAWS = 64
-#: Held-out people enough for the drift's eight numbers, and people enough to fit each fold to.
-_HELD_OUT, _TRAINING = 1000, 20_000
+#: Held-out people enough for the drift's eight numbers.
+_HELD_OUT = 1000
 #: The scales of the priors, as shares of the age: normal for the shift, and half-normal for the
 #: spread. Fitted with no prior, CAMSAD's shifts reach 9% and its spreads 7%.
 _SHIFT_SCALE, _SPREAD_SCALE = 0.03, 0.08
@@ -43,16 +43,10 @@ def fit_drift(
     cases = Cases(prepared.own.cells, prepared.variables.drop(columns=model.age))
     limits = _apparent_limits(model, ages)
     grid = age_grid(*limits, float(np.median(ages)), GRID_SIZES[0])
-    order = np.lexsort([np.argsort(prepared.standard.row_order(model.by_name)), ages])
-    wanted = min(_FOLDS, len(ages), -(-_FOLDS * _HELD_OUT // len(ages)))
-    folds = [order[fold::_FOLDS] for fold in range(wanted)]
-    training = (_at_most(order[~np.isin(order, rows)], _TRAINING) for rows in folds)
-
-    held_out, curves = [], []
-    refits = refit_subsets(prepared, options, training)
-    for rows, mode in zip(folds, refits, strict=True):
-        parameters = parameter_draws(model, mode.in_user_units(prepared), _DRAWS, mode.factor)
-        held_out.append(rows := _at_most(rows, _HELD_OUT))
+    held_out, curves, wanted = [], [], -(-FOLDS * _HELD_OUT // len(ages))
+    for refit in refit_folds(model, prepared, options, _HELD_OUT, wanted):
+        parameters = parameter_draws(model, refit.posterior, _DRAWS, refit.factor)
+        held_out.append(rows := refit.held_out)
         curves.append(log_curves(model, parameters, cases[rows], grid, np.zeros(len(grid))))
     rows = np.concatenate(held_out)
     scorable = log_scorable(model, scorability, cases.cells.scored[rows], grid)
@@ -137,10 +131,6 @@ class _Problem:
     def loss(self, scaled: Floats) -> tuple[float, Floats]:
         value, scores = self.scores(scaled)
         return float(scaled @ scaled) / 2 - value, scaled - scores.sum(axis=1)
-
-
-def _at_most(rows: Ints, most: int) -> Ints:
-    return rows[evenly_spaced(len(rows), most)]
 
 
 def _apparent_limits(model: AgeModel, ages: Floats) -> tuple[float, float]:

@@ -52,7 +52,8 @@ def approximate_posterior(
     direction = _direction(data, margins, 1 - left, residual, options)
 
     boxes = _Boxes(lower, upper)
-    weight = conjugate_weight(residual.T @ residual, information, direction, options.lkj)
+    scored = data.cells.scored.sum() / len(data)
+    weight = conjugate_weight(residual.T @ residual, information, direction, scored, options.lkj)
     sd = (information + weight + _LEAST_WEIGHT) ** -0.5
     corr, settled = _maximise_corr(boxes, direction * (options.lkj is None), weight, precision * sd)
     loadings = factor_loadings(corr, direction)

@@ -16,20 +16,21 @@ from limen.numerics import Floats, to_pairs
 #: The residuals' degrees of freedom and scale. They were checked by the coverage of ages from small
 #: simulated references, and by that of strong correlations among bfi's items.
 FACTOR_DF, FACTOR_SCALE = 4, 0.12
-#: With more traits, a mode is nearer to being singular, and farther from the posterior's mass.
-#: So many double the weight of its prior, which grows at most threefold: more would hide the strong
-#: correlations within a region. Both were chosen by cross-validation on SVAD and CAMSAD.
-_DOUBLING_TRAITS, _MOST_GROWTH = 16, 3
+#: The more traits that a person has, the more their age rests on the matrix's inverse, whose noise
+#: is great. So many double the weight of the prior, which grows at most fourfold: more would hide
+#: the strong correlations within a region. Both were chosen by cross-validation on SVAD and CAMSAD.
+_DOUBLING_TRAITS, _MOST_GROWTH = 16, 4
 
 
 def conjugate_weight(
-    products: Floats, information: Floats, direction: Floats, lkj: float | None
+    products: Floats, information: Floats, direction: Floats, scored: float, lkj: float | None
 ) -> float:
     """How many people the inverse Wishart that approximates the prior counts for.
 
     For an LKJ prior, that matches the variance of each pair. About the common factor, the variance
     is estimated by moments, as Student's t adapts to it: from the sums of the residuals'
-    ``products`` and their variances, the ``information``, both (D, D).
+    ``products`` and their variances, the ``information``, both (D, D). The mean person is
+    ``scored`` on so many traits.
     """
     traits = len(direction)
     if lkj is not None:
@@ -43,7 +44,7 @@ def conjugate_weight(
     weights = 0.5 / (1 + usual * known) ** 2  # each pair's precision, over known ** 2
     variance = (weights @ excess + 1 / usual) / (weights @ known**2 + 1 / usual**2)
     # The factor fits two traits exactly, so their prior has nothing to add.
-    share = (traits - 2) / traits * min(1 + traits / _DOUBLING_TRAITS, _MOST_GROWTH)
+    share = (traits - 2) / traits * min(1 + scored / _DOUBLING_TRAITS, _MOST_GROWTH)
     return max(share / max(float(variance), usual / 2), 0.1)
 
 
