@@ -53,6 +53,7 @@ data {
   real<lower=0> prior_threshold;
   real<lower=0> prior_gap;
   real<lower=0> prior_lkj;
+  int each_uniform; // the correlations are those of an inverse Wishart on D + 1 df
   int n_normal;
   array[n_normal] int normal_at; // every coef and scale
   vector<lower=0>[n_normal] prior_sd;
@@ -97,6 +98,11 @@ model {
   target += -0.5 * dot_self(free[normal_at] .* inv(prior_sd));
   target += -2 * dot_product(partial_shape, log(cosh(partial)));
   target += -0.5 * dot_self(position);
+  if (each_uniform) {
+    target += -(D + 1)
+              * (2 * sum(log(diagonal(L)))
+                 + sum(log(diagonal(chol2inv(L)))) / 2);
+  }
   if (by_factor) {
     vector[n_pairs] corr = to_vector(multiply_lower_tri_self_transpose(L))[pair_at];
     vector[n_pairs] fisher = atanh(corr);

@@ -40,7 +40,7 @@ def test_both_methods_give_regions_of_one_width():
 
 @pytest.mark.slow
 def test_a_large_cemetery_from_a_small_reference():
-    covered, _ = trials.cemeteries("ml", runs=8, burials=2000)
+    covered = trials.cemeteries("ml", runs=8, burials=2000)
     assert_share(np.arange(8) < 8 * covered, 0.9, 1)
 
 
@@ -55,6 +55,19 @@ def test_strong_correlations_are_not_shrunk(shared):
     few, pair = (limen.fit_traits(f, table[:50], method="ml") for f in (formula, "N1 + N2 ~ 1"))
     assert "smoothed" in few.describe()
     assert few.corr.loc["N1", "N2"] == pytest.approx(pair.corr.iloc[0, 1], abs=0.06)
+
+
+@pytest.mark.slow
+@pytest.mark.filterwarnings("ignore::limen.ConvergenceWarning")
+def test_nor_does_the_posterior_shrink_them(shared):
+    items = pd.read_csv(shared / "data" / "bfi.csv").filter(regex=r"^[AEN]\d$")[:200]
+    formula = " + ".join(items) + " ~ 1"
+    plain, posterior = (
+        limen.fit_traits(formula, items, seed=1, **trials.fitting(method)).corr.to_numpy()
+        for method in ("ml", "nuts")
+    )
+    strong = (np.abs(plain) > 0.45) & (plain < 1)
+    assert np.mean(np.abs(posterior[strong]) - np.abs(plain[strong])) == pytest.approx(0, abs=0.025)
 
 
 def test_an_empty_cell_does_not_weaken_a_correlation():

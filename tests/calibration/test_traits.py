@@ -86,7 +86,7 @@ def replicate_by_default(rng, link="probit"):
 
 
 def ranks(sample, priors, truth, rng):
-    options = TraitOptions(method="nuts", priors=priors)
+    options = TraitOptions(method="nuts", priors=priors, paced=True)
     margins = [fit_margin(sample, d, priors) for d in range(len(sample.layout))]
     point = approximate_posterior(sample, margins, options)
     problem, coordinates = trait_problem(sample, point, options, regular=False)

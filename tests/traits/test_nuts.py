@@ -22,8 +22,8 @@ def five(buckberry):
     return limen.fit_traits(FIVE, buckberry, stages=COLLAPSED, seed=1)
 
 
-def stan_problem(fit, priors):
-    options = TraitOptions(method="nuts", priors=priors, paced=True)
+def stan_problem(fit, priors, paced=True):
+    options = TraitOptions(method="nuts", priors=priors, paced=paced)
     margins = fit_margins(fit.data.standard, priors)
     point = approximate_posterior(fit.data.standard, margins.penalised, options)
     problem, coordinates = trait_problem(fit.data.standard, point, options, regular=False)
@@ -63,15 +63,19 @@ def test_the_shipped_model_is_that_posterior(five):
 
 
 @pytest.mark.parametrize(
-    "priors",
-    [TraitPriors(), TraitPriors(threshold=2, gap=0.7, coef=1.5, scale=0.4, log_sd=0.8, lkj=3)],
-    ids=["default", "chosen"],
+    ("priors", "paced"),
+    [
+        (TraitPriors(), True),
+        (TraitPriors(), False),
+        (TraitPriors(threshold=2, gap=0.7, coef=1.5, scale=0.4, log_sd=0.8, lkj=3), True),
+    ],
+    ids=["default", "without age", "chosen"],
 )
 @pytest.mark.parametrize("link", ["probit", "logit", "cloglog"])
-def test_stan_and_numpy_give_one_log_density(priors, link):
+def test_stan_and_numpy_give_one_log_density(priors, paced, link):
     """With every position at 0, each latent value is at the median of its interval."""
     fit = limen.fit_traits(table=mixed_table(80, 5)[0], link=link, method="ml", **MIXED)
-    problem, coordinates, point = stan_problem(fit, priors)
+    problem, coordinates, point = stan_problem(fit, priors, paced)
     sample, layout, pick = fit.data.standard, fit.data.standard.layout, coordinates.order
 
     def in_numpy(white):
@@ -86,6 +90,9 @@ def test_stan_and_numpy_give_one_log_density(priors, link):
             total -= block.free(flat[at])[block.gaps].sum()  # back to the natural scale
         if priors.lkj:
             total += (priors.lkj - 1) * np.linalg.slogdet(corr)[1]
+        elif not paced:  # Barnard, McCulloch and Meng's density, by principal minors
+            minors = [np.delete(np.delete(corr, d, 0), d, 1) for d in range(3)]
+            total += 2 * np.linalg.slogdet(corr)[1] - 2 * np.linalg.slogdet(minors)[1].sum()
         else:
             total += log_factor_prior(parameters.corr[0], point.factor.loadings)
         steps = 1e-4 * np.eye(len(white))

@@ -37,6 +37,16 @@ class TraitOptions:
     @property
     def lkj(self) -> float | None:
         """The shape of the correlations' LKJ prior, or None for the common-factor prior."""
-        if self.correlation == "auto":
-            return self.priors.lkj
-        return (self.priors.lkj or 1) if self.correlation == "full" else None
+        if self.correlation == "shrunk":
+            return None
+        return self.priors.lkj or (1 if self.correlation == "full" or self.each_uniform else None)
+
+    @property
+    def each_uniform(self) -> bool:
+        """Whether the LKJ prior is tilted to make each correlation uniform by itself.
+
+        Without ages, a posterior's correlations are themselves the result. Among many traits, both
+        other priors would pull down every cluster of strong ones.
+        """
+        by_default = self.correlation == "auto" and self.priors.lkj is None
+        return by_default and self.method == "nuts" and not self.paced

@@ -22,9 +22,9 @@ class TraitPriors:
     """The priors of `fit_traits`. They do not depend on anyone's units.
 
     By default they are stated for what can be seen. A staged trait's shares of the sample are
-    uniform, and so is its multiple correlation with the predictors. The residual correlations are
-    centred on one common factor, whose strength is uniform. An option that is given replaces its
-    default, for predictors and measurements that are centred and scaled to sd 1.
+    uniform, and so is its multiple correlation with the predictors. In a model of age, the residual
+    correlations are centred on one common factor, whose strength is uniform. An option that is
+    given replaces its default, for predictors and measurements that are centred and scaled to sd 1.
 
     Parameters
     ----------

@@ -52,6 +52,7 @@ def trait_problem(
         "factor_df": FACTOR_DF,
         "factor_scale": FACTOR_SCALE,
         "prior_lkj": prior.lkj or 1,
+        "each_uniform": int(options.each_uniform),
         "n_dense": len(whitening.whitener),
         "knee": coordinates.knee,
         **_places(layout, order, options.priors),
