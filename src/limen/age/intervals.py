@@ -88,7 +88,8 @@ def _from_labels(series: pd.Series, missing: Missing) -> tuple[Floats, Floats]:
 def _scheme(written: Mapping[str, Bracket]) -> dict[str, Bracket]:
     """The interval of each label, given the ends that they all show."""
     classes = {label: ends for label, ends in written.items() if ends[0] < ends[1]}
-    starts = {low for low, _ in classes.values()}
+    years = _single_years(written, classes)
+    starts = {low for low, _ in (classes | years).values()}
     loose = {label: ends for label, ends in classes.items() if not _states_its_end(label)}
     ranges = [ends for ends in loose.values() if math.isfinite(ends[1] - ends[0])]
     # With no neighbour to tell, 40-50 is a decade, as 40-49 is.
@@ -100,7 +101,20 @@ def _scheme(written: Mapping[str, Bracket]) -> dict[str, Bracket]:
     for label, (low, high) in classes.items():
         if any(reading.low_strict for reading in readings(fold(label))) and math.isinf(high):
             ends[label] = moved.get(low, low), high
-    return {**written, **ends}
+    return {**written, **years, **ends}
+
+
+def _single_years(
+    written: Mapping[str, Bracket], classes: Mapping[str, Bracket]
+) -> dict[str, Bracket]:
+    """Lone numbers as classes, if each fills a gap of one year, as ``0`` does before ``1-4``."""
+    lone = {label: low for label, (low, high) in written.items() if low == high}
+    starts = {low for low, _ in written.values()}
+    fill_gaps = all(
+        age + 1 in starts and not any(low <= age < high for low, high in classes.values())
+        for age in lone.values()
+    )
+    return {label: (age, age + 1) for label, age in lone.items() if fill_gaps}
 
 
 def _states_its_end(label: str) -> bool:
