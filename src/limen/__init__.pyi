@@ -4,6 +4,7 @@ from .age import AgeEstimates as AgeEstimates
 from .age import Empirical as Empirical
 from .age import Gompertz as Gompertz
 from .age import NonParallelFit as NonParallelFit
+from .age import ReferenceAges as ReferenceAges
 from .age import Tabulated as Tabulated
 from .age import TraitFit as TraitFit
 from .age import Uniform as Uniform

@@ -158,3 +158,8 @@ def test_bad_arguments(options, message):
     given = {"fit": limen.datasets.published("bugs"), "cases": {"TO": 2}, "prior": Uniform(15, 90)}
     with pytest.raises(InputError, match=message):
         limen.estimate_age(**given | options)
+
+
+def test_a_dict_needs_no_note_on_the_traits_that_it_leaves_out():
+    ages = limen.estimate_age(limen.load("auricular"), {"ST": 3}, prior="reference")
+    assert ages.notes == ()

@@ -51,3 +51,39 @@ def test_empirical_keeps_a_crowd_of_infants():
 def test_bad_priors(make, message):
     with pytest.raises(limen.InputError, match=message):
         make()
+
+
+@pytest.mark.filterwarnings("ignore::limen.DataWarning")
+def test_a_saved_model_offers_its_reference_ages_by_name(buckberry, tmp_path):
+    limen.fit_traits("ST + MI ~ log(Age)", buckberry, method="ml").save(tmp_path / "model.nc")
+    fit, case = limen.load(tmp_path / "model.nc"), {"ST": 3, "MI": 2}
+    named, known = (
+        limen.estimate_age(fit, case, prior=prior).summary().iloc[0, 1:5].to_numpy(float)
+        for prior in ("reference", limen.Empirical(buckberry["Age"]))
+    )
+    np.testing.assert_allclose(named, known, atol=0.05)
+    table = limen.compare_priors(fit, case, {"own": "reference", "flat": limen.Uniform(15, 110)})
+    assert table.loc[(0, "own"), "median"] == pytest.approx(named[0])
+    scores = limen.cross_validate(fit, buckberry, prior="reference", folds=2, seed=1)
+    assert scores.prior == "Empirical, from each training fold"
+
+
+def test_reference_ages_are_pooled_and_limited():
+    child, adult = limen.load("subadult"), limen.load("adult")
+    ages = np.linspace(0.01, 100, 50)
+    apart = [limen.ReferenceAges(fit) for fit in (child, adult)]
+    pooled = sum(own.people * own.pdf(ages) for own in apart) / sum(own.people for own in apart)
+    np.testing.assert_allclose(limen.ReferenceAges([child, adult]).pdf(ages), pooled, rtol=0.01)
+    limited = limen.ReferenceAges(adult, 30, 60)
+    assert limited.support == (30, 60)
+    assert np.ptp(limited.pdf([35, 45, 55]) / apart[1].pdf([35, 45, 55])) < 1e-9
+    with pytest.raises(limen.InputError, match="has no ages between 40 and 60"):
+        limen.ReferenceAges(child, 40, 60)
+
+
+def test_a_published_model_has_no_reference_ages():
+    fit = limen.TraitFit.from_parameters(
+        "T ~ log(Age)", thresholds={"T": [5, 6]}, coef={"T": [1.5]}
+    )
+    with pytest.raises(limen.InputError, match="does not hold the distribution"):
+        limen.estimate_age(fit, {"T": 2}, prior="reference")

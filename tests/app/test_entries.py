@@ -15,7 +15,6 @@ from limen.app.store import Model, Upload
 from limen.app.transfer import csv_bytes
 from limen.app.web import FieldError
 from limen.cli.priors import prior_from
-from limen.reports import wording as report
 
 
 @pytest.fixture(scope="module")
@@ -83,10 +82,10 @@ def test_each_prior_is_the_one_that_the_command_makes(auricular, odd):
     for model in (auricular, odd):
         for choice in priors.choices([model], 18, 90).values():
             same = prior_from(choice.argument, [model.fit])
-            assert choice.prior.pdf(ages).tolist() == same.pdf(ages).tolist()
-    for choice in list(priors.choices([auricular], 15, 110).values())[1:]:
+            assert choice.prior([model.fit]).pdf(ages).tolist() == same.pdf(ages).tolist()
+    for choice in list(priors.choices([auricular], 15, 110).values())[2:]:
         said = int(re.search(r"\d+", choice.meaning)[0])
-        assert choice.prior.median() == pytest.approx(said, abs=1.5)
+        assert choice.prior([auricular.fit]).median() == pytest.approx(said, abs=1.5)
 
 
 def test_a_range_that_runs_backward_is_marked(auricular):
@@ -105,16 +104,6 @@ def test_messages_name_no_argument_of_python(scores):
     said = wording.plain(caught.value)
     assert "'y'" in said
     assert "=" not in said
-
-
-def test_numbers_are_said_as_a_report_says_them():
-    for value in (0, 0.0004, 0.001, 0.05, 0.5, 0.95, 0.999, 0.9995, 1):
-        assert wording.percent(value) == report.percent(value)
-    for value in (1, 3.456, 10, 67.89, 999, 1001):
-        assert (wording.age(value), wording.times(value)) == (
-            report.age(value),
-            report.ratio(value),
-        )
 
 
 def test_the_columns_of_a_real_reference_are_all_found_and_its_codes_are_questioned(svad):

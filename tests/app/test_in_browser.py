@@ -20,7 +20,7 @@ from limen.reports import wording
 
 pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore::limen.DataWarning")]
 
-ADULTS = limen.Uniform(15, 110)
+ADULTS = limen.ReferenceAges(limen.load("auricular"), 15, 110)
 MARKUP = '=1+1 <img src=x onerror="alert(1)"> é'
 
 
@@ -110,7 +110,8 @@ def test_bad_entries_are_marked_where_they_are_and_nothing_is_lost(open_tab):
     assert (tab.fault("score:FDL_L"), tab.chosen("man_M1_L")) == ("", ["9"])
     assert "Type an age or a range" in tab.fault("claimed_age")
     scores = {"SEX": "F", "FDL": 301.5, "man_M1": 9}
-    check_shows(tab, limen.estimate_age(limen.load("subadult"), scores, prior=limen.Uniform(0, 21)))
+    child = limen.load("subadult")
+    check_shows(tab, limen.estimate_age(child, scores, prior=limen.ReferenceAges(child, 0, 21)))
 
 
 def test_two_tabs_hold_two_cases_and_clearing_one_can_be_undone(case, open_tab):
@@ -233,7 +234,7 @@ def test_a_reference_is_settled_fitted_saved_and_used(open_tab):
 
     tab.click("text=Score a case with it")
     tab.score(fusion_L="partial", molar_R=4)
-    prior = limen.Uniform(np.floor(fit.span[0]), np.ceil(fit.span[1]))
+    prior = limen.ReferenceAges(fit, np.floor(fit.span[0]), np.ceil(fit.span[1]))
     check_shows(tab, limen.estimate_age(fit, {"fusion": "partial", "molar": 4}, prior=prior))
 
 

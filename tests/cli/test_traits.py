@@ -56,7 +56,7 @@ def test_ways_of_writing_stages(text):
         ("traits t.csv TO~Age -o fit.tsv", "writes fits as .nc, tables as .csv"),
         ("age auricular t.csv", "--prior has no default"),
         ("age auricular t.csv --prior norm:40", "needs all of its numbers: loc, scale"),
-        ("age auricular t.csv --prior empirical", "empirical:reference.csv"),
+        ("age auricular t.csv --prior empirical", "--prior reference"),
         ("age auricular t.csv --prior flat", "Cannot read --prior flat"),
         ("validate auricular t.csv --prior empirical --test", "must not come from the test table"),
         ("validate auricular t.csv --prior empirical --save v.csv", "writes fits as .nc"),

@@ -1,5 +1,6 @@
 """Age from traits: reference models, priors, posteriors, casework and validation."""
 
+from limen.age.automatic.columns import measurements, usual_covariates
 from limen.age.automatic.fit import fit_age_model
 from limen.age.bounds import Bounds, no_bounds
 from limen.age.cases import Cases, completions, covariate_kinds
@@ -29,7 +30,7 @@ from limen.age.groups import estimate_group
 from limen.age.hpd import sample_hpd
 from limen.age.intervals import AgeColumns, age_intervals
 from limen.age.likelihood import check_age_model, finest_grid, log_likelihood
-from limen.age.model import AgeModel, along_age
+from limen.age.model import AgeModel, along_age, called_age
 from limen.age.model_set import Fits, ModelSet, reference_ages
 from limen.age.non_parallel.result import NonParallelFit
 from limen.age.posterior import SUMMARY_COLUMNS, AgeEstimates, summarise_densities, with_reasons
@@ -40,6 +41,7 @@ from limen.age.reference.fit import fit_traits
 from limen.age.reference.options import Options
 from limen.age.reference.result import TraitFit
 from limen.age.reference.totals import Reference
+from limen.age.reference_prior import ReferenceAges
 from limen.age.stages.curves import (
     At,
     StageCurves,

@@ -1,6 +1,7 @@
 """Which columns of a table of cases each model reads, and which are absent or left over."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,6 +12,13 @@ from limen.errors import InputError
 from limen.messages import listing
 from limen.numerics import Bools
 from limen.tables import find_column, fold, looks_scored, names_rows, text_of, trait_columns
+
+
+def typed_case(scores: Mapping[str, Any]) -> pd.DataFrame:
+    """One case from a dict. It names only what was scored, so absent traits need no note."""
+    frame = pd.DataFrame([scores])
+    frame.attrs["typed"] = True
+    return frame
 
 
 def share_out(models: ModelSet, frame: pd.DataFrame, wanted: Bools) -> tuple[Bools, list[str]]:
@@ -45,7 +53,7 @@ def share_out(models: ModelSet, frame: pd.DataFrame, wanted: Bools) -> tuple[Boo
 
 def _absent_notes(model: AgeModel, frame: pd.DataFrame, absent: list[str]) -> list[str]:
     traits = f"The cases have no column for {listing(absent)}: taken as not scored."
-    return [traits] * bool(absent) + [
+    return ([traits] if absent and not frame.attrs.get("typed") else []) + [
         f"The cases have no column {name!r}: averaged over the reference's values."
         for name in model.covariates
         if find_column(frame, name) is None

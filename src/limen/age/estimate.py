@@ -7,12 +7,12 @@ import numpy as np
 import pandas as pd
 
 from limen.age.bounds import Bounds, read_bounds
-from limen.age.columns import unused_notes
+from limen.age.columns import typed_case, unused_notes
 from limen.age.densities import Densities
 from limen.age.gate.cases import ScreenedCases, screen_cases
 from limen.age.model_set import Fits, ModelSet
 from limen.age.posterior import AgeEstimates
-from limen.age.priors import as_prior
+from limen.age.reference_prior import prior_for
 from limen.errors import InputError, note
 from limen.tables import Missing, Table, as_frame, name_rows
 
@@ -64,12 +64,12 @@ def estimate_age(
     --------
     >>> import limen
     >>> case = {"TO": 4, "ST": 3, "MI": "2-3", "MA": 1}
-    >>> ages = limen.estimate_age(limen.load("auricular"), case, prior=limen.Uniform(15, 110))
+    >>> ages = limen.estimate_age(limen.load("auricular"), case, prior="reference")
     >>> ages.summary().columns.tolist()
     ['mode', 'median', 'mean', 'lower', 'upper', 'pieces']
     """
     models = ModelSet.of(fit, dependence, independent)
-    belief, frame = as_prior(prior), as_cases(cases)
+    belief, frame = prior_for(models.fits, prior), as_cases(cases)
     limits = read_bounds(frame, bounds, belief, missing)
     screened = screen_cases(models, frame, models.chosen(traits), belief, limits, missing)
     notes = screened.notes + unused_notes(models, frame, bounds or ())
@@ -108,5 +108,5 @@ def as_cases(cases: CaseTable) -> pd.DataFrame:
     if isinstance(cases, Mapping):
         if any(np.ndim(value) for value in cases.values()):
             raise InputError("A dict is one case, with one score for each trait. Use a DataFrame.")
-        return pd.DataFrame([cases])
+        return typed_case(cases)
     return as_frame(cases, keep_empty=True).copy(deep=False)

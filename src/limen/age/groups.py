@@ -22,8 +22,9 @@ from limen.age.likelihood import prior_on_grid
 from limen.age.model import AgeModel
 from limen.age.model_set import ModelSet
 from limen.age.posterior import with_reasons
-from limen.age.priors import Prior, Uniform, as_prior
+from limen.age.priors import Prior, Uniform
 from limen.age.reference.result import TraitFit
+from limen.age.reference_prior import prior_for
 from limen.errors import InputError, note
 from limen.inference import mark
 from limen.messages import listing
@@ -181,7 +182,7 @@ def _age_prior(
     if given is not None and fit.age is None:
         raise InputError("age_prior= is for a model with an age, and this one has none.")
     if given is not None:
-        return as_prior(given), []
+        return prior_for(fit, given), []
     if exact.all():
         return Uniform(*fit.span), []
     unknown = f"There is no exact {fit.model.noun} in {name_rows(frame, ~exact)}"

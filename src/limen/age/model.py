@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields, replace
+from functools import lru_cache
 from numbers import Real
 from typing import Any, Self
 
@@ -20,6 +21,8 @@ from limen.traits import Cells, Trait, TraitModel, check_link, specialise
 _COVARIATE_VALUES = 9
 #: A variable with no more whole values than this is taken for a code, unless it is called age.
 _CODES = 10
+#: Predictors are kept for reuse if they have no more rows than this.
+_REMEMBERED_ROWS = 4100
 _AGE_WORD = re.compile(
     r"\b(?:known|true|death)?(?:age|âge|alter|edad|idade|età|leeftijd)"
     r"(?:[symd]|yrs?|years?|mos?|months?|days?|atdeath)?\b|^(?:years|yrs|months)$"
@@ -221,7 +224,34 @@ def _bends(model: AgeModel, design: Design, span: tuple[float, float]) -> bool:
 def along_age(
     model: AgeModel, covariates: pd.DataFrame, grid: Floats, check: bool = True
 ) -> tuple[Floats, Floats]:
-    """The predictors x and w of each row of covariates at each age, (row, age, column)."""
+    """The predictors x and w of each row of covariates at each age, (row, age, column).
+
+    They are read-only. One estimate asks for the same few many times, as does the next case.
+    """
+    if len(covariates) * len(grid) > _REMEMBERED_ROWS:
+        return _along_age(model, covariates, grid, check)
+    key = id(model), repr(covariates.to_dict("split", index=False)), len(covariates), grid.tobytes()
+    return _remembered(_Request((*key, check), (model, covariates, grid, check)))
+
+
+@dataclass(frozen=True)
+class _Request:
+    """It keeps the model alive, so that no other can take its id."""
+
+    key: tuple[Any, ...]
+    arguments: tuple[AgeModel, pd.DataFrame, Floats, bool] = field(compare=False)
+
+
+@lru_cache(maxsize=16)
+def _remembered(request: _Request) -> tuple[Floats, Floats]:
+    x, w = _along_age(*request.arguments)
+    x.flags.writeable = w.flags.writeable = False
+    return x, w
+
+
+def _along_age(
+    model: AgeModel, covariates: pd.DataFrame, grid: Floats, check: bool
+) -> tuple[Floats, Floats]:
     ages = grid.copy()
     ages[0] += 1e-4 * (grid[1] - grid[0])  # so that a prior may start at 0 under log(age)
     if len(covariates.columns):

@@ -89,14 +89,17 @@ class AgeEstimates:
 
     @property
     def prior(self) -> Prior:
+        """The prior for age."""
         return self.densities.prior
 
     @property
     def dependence(self) -> float:
+        """The correlation that is assumed between the errors of models."""
         return self.models.dependence
 
     @property
     def independent(self) -> bool:
+        """Whether the correlations between traits were ignored."""
         return self.models.independent
 
     @property

@@ -15,8 +15,9 @@ from limen.numerics import Floats, KernelDensity, grid_quantile, growing_hazard,
 from limen.tables import numbers
 
 CHOICES = (
-    "limen.Uniform(15, 110), limen.Gompertz(alpha, beta, low=15), limen.Empirical(ages), "
-    "limen.Tabulated(ages, density), a mortality fit, or a frozen SciPy distribution"
+    '"reference" (the ages of the model\'s own sample), limen.Uniform(15, 110), '
+    "limen.Gompertz(alpha, beta, low=15), limen.Empirical(ages), limen.Tabulated(ages, density), a "
+    "mortality fit, or a frozen SciPy distribution"
 )
 #: The share of an unbounded prior that is cut from each open end.
 _TAIL = 1e-9

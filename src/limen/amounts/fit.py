@@ -60,9 +60,11 @@ def fit_amounts(
         by Metropolis-Hastings if the table is tall and that passes its checks, or else by NUTS.
         ``fit.method`` says which.
     priors : AmountPriors, optional
+        Replaces the default priors.
     sampler : Sampler, optional
         Options for NUTS, which is then always the sampler.
     seed : int, optional
+        The same seed gives the same draws.
 
     Returns
     -------

@@ -3,12 +3,14 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import msgspec
 from scipy import stats
 
 import limen
+from limen.age import TraitFit
 from limen.app import typed
 from limen.app.store import Model
 from limen.app.web import FieldError
@@ -28,7 +30,7 @@ class Assumptions(msgspec.Struct, kw_only=True):
     """The entries that a screen of ages has. A blank age is the usual one for the models."""
 
     models: list[str] = []
-    prior: str = "flat"
+    prior: str = "reference"
     youngest: str = ""
     oldest: str = ""
 
@@ -41,10 +43,10 @@ class Choice:
     meaning: str
     argument: str  # of --prior
 
-    @property
-    def prior(self) -> Any:
+    def prior(self, fits: Sequence[TraitFit]) -> Any:
         family, _, numbers = self.argument.partition(":")
-        return _FAMILIES[family](*map(float, numbers.split(",")))
+        families = _FAMILIES | {"reference": partial(limen.ReferenceAges, fits)}
+        return families[family](*map(float, numbers.split(",")))
 
 
 def unit_of(models: Sequence[Model]) -> str:
@@ -83,6 +85,17 @@ def possible_ages(entries: Assumptions, models: Sequence[Model]) -> tuple[float,
 
 
 def choices(models: Sequence[Model], low: float, high: float) -> dict[str, Choice]:
+    """The priors between two ages, the usual one first: the references' own, if they hold it."""
+    try:
+        limen.ReferenceAges([model.fit for model in models])
+    except InputError:
+        return _shapes(models, low, high)
+    meaning = "The ages of the people behind the model."
+    own = Choice("Like the reference sample", meaning, f"reference:{low:g},{high:g}")
+    return {"reference": own} | _shapes(models, low, high)
+
+
+def _shapes(models: Sequence[Model], low: float, high: float) -> dict[str, Choice]:
     """A flat prior between two ages, one that favours the young, and one that favours the old."""
     flat = Choice(
         "Every age alike",
@@ -116,7 +129,7 @@ def choices(models: Sequence[Model], low: float, high: float) -> dict[str, Choic
 def chosen(entries: Assumptions, models: Sequence[Model], key: str = "") -> Choice:
     """The user's prior, or another of those on offer over the same ages."""
     offered = choices(models, *possible_ages(entries, models))
-    return offered.get(key or entries.prior, offered["flat"])
+    return offered.get(key or entries.prior, next(iter(offered.values())))
 
 
 def entries_for(argument: str, models: Sequence[Model]) -> dict[str, str]:

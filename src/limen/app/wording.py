@@ -1,8 +1,11 @@
 """Numbers and limen's messages, for someone who has no Python."""
 
-import math
 import re
 from collections.abc import Callable
+
+from limen.reports import age, percent, ratio
+
+__all__ = ["FAILED", "age", "count", "percent", "plain", "ratio"]
 
 FAILED = (
     "Something went wrong inside limen, or it ran out of memory. Your entries are kept, and the "
@@ -45,23 +48,6 @@ def plain(message: object) -> str:
     kept = [sentence for sentence in rest if not _ARGUMENT.search(sentence)]
     first = _ARGUMENT.sub(r"“\1”", first.replace("in missing=", "as “not scored”"))
     return " ".join(filter(None, [first, *kept, *remedies]))
-
-
-def age(value: float) -> str:
-    """An estimated age, to the decimals of a report."""
-    return "" if math.isnan(value) else f"{value:.{1 if value >= 10 else 2}f}"
-
-
-def percent(probability: float) -> str:
-    """A probability, which as in a report is never certain."""
-    if not 0.001 <= probability <= 0.999:
-        return "less than 0.1%" if probability < 0.5 else "more than 99.9%"
-    return f"{probability:.{0 if 0.1 <= probability <= 0.9 else 1}%}"
-
-
-def times(ratio: float) -> str:
-    """A ratio of 1 or more, to two figures, and as in a report never beyond 1,000."""
-    return "more than 1,000" if ratio > 1000 else f"{float(f'{ratio:.2g}'):,g}"
 
 
 def count(number: int, noun: str, plural: str = "") -> str:

@@ -1,6 +1,7 @@
 """The --prior option."""
 
 from argparse import ArgumentParser
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import limen
@@ -12,9 +13,10 @@ if TYPE_CHECKING:
     from limen.age import TraitFit
 
 _FORMS = (
-    "uniform:LOW,HIGH, gompertz:ALPHA,BETA,LOW[,HIGH], empirical:TABLE (of known ages), "
-    "tabulated:TABLE (columns age and density), mortality:FIT.nc, or a SciPy distribution with "
-    "its arguments, such as lognorm:0.4,0,45"
+    "reference[:LOW,HIGH] (the ages of the model's own sample), uniform:LOW,HIGH, "
+    "gompertz:ALPHA,BETA,LOW[,HIGH], empirical:TABLE (of known ages), tabulated:TABLE (columns age "
+    "and density), mortality:FIT.nc, or a SciPy distribution with its arguments, such as "
+    "lognorm:0.4,0,45"
 )
 
 
@@ -41,13 +43,15 @@ def prior_from(
     file = prior_file(text)
     kind, _, rest = text.partition(":")
     match kind.lower():
+        case "reference" if not rest:
+            return kind
         case "empirical" if file or known is not None:
             table = limen.read_table(file) if file else known
             return limen.Empirical(recorded_ages(fits, table))
         case "empirical":
             raise InputError(
-                "A saved model holds no one's age, so name a table that does, as in "
-                "--prior empirical:reference.csv."
+                "Name a table of known ages, as in --prior empirical:known.csv. For those of the "
+                "model's own sample, give --prior reference."
             )
         case "tabulated" if file:
             table = limen.read_table(file)
@@ -55,14 +59,16 @@ def prior_from(
         case "mortality" if file:
             return limen.load(file)
     try:
-        return _family(kind.lower())(*map(float, rest.split(",")))
+        return _family(kind.lower(), fits)(*map(float, rest.split(",")))
     except InputError:
         raise
     except (TypeError, ValueError):
         raise InputError(f"Cannot read --prior {text}. Choose {_FORMS}.") from None
 
 
-def _family(name: str) -> Any:
+def _family(name: str, fits: list["TraitFit"]) -> Any:
+    if name == "reference":
+        return partial(limen.ReferenceAges, fits)
     if name in ("uniform", "gompertz"):
         return getattr(limen, name.capitalize())
     from scipy import stats

@@ -70,9 +70,11 @@ def fit_counts(
         The default is ``"ml"`` with a survey, and otherwise the posterior: by Metropolis-Hastings
         if the table is tall and that passes its checks, or else by NUTS. ``fit.method`` says which.
     priors : CountPriors, optional
+        Replaces the default priors.
     sampler : Sampler, optional
         Options for NUTS, which is then always the sampler.
     seed : int, optional
+        The same seed gives the same draws.
 
     Returns
     -------

@@ -81,6 +81,7 @@ def fit_mortality(
         each other term. Without a reference: for ``scatter`` and ``loading``, and the two ends of
         ``beta_range``.
     sampler : Sampler, optional
+        Options for NUTS.
     seed : int, optional
         The same seed gives the same draws.
 

@@ -104,7 +104,7 @@ class MortalityFit(Fit):
         """Each two groups' difference in each quantity, and the chance that it is above 0.
 
         The reference's error is the same for both, and largely cancels. So groups can clearly
-        differ although their own intervals overlap.
+        differ although their own intervals overlap. Rows are like ``beta[town - hill]``.
         """
         names, gaps = [], []
         for (i, a), (j, b) in self._pairs():

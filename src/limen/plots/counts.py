@@ -38,7 +38,7 @@ def bin_frequencies(
         raise InputError("Give one CountFit or AmountFit, or several as a dict by name.")
     tables = {name: fit.check(table, by=by).table for name, fit in named.items()}
     observed = next(iter(tables.values()))["observed"]
-    if not all(each["observed"].equals(observed) for each in tables.values()):
+    if not all(np.array_equal(each["observed"], observed) for each in tables.values()):
         raise InputError("These fits are of different people or bins. Plot them apart.")
 
     ax = axes_or_new(ax)

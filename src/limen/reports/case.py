@@ -152,7 +152,7 @@ def _under_other_priors(
     ages: AgeEstimates, priors: Priors | None
 ) -> Iterator[tuple[str, AgeEstimates]]:
     used = np.array(ages.models.traits)[ages.evidence.scored.any(axis=0)].tolist()
-    for name, prior in ({} if priors is None else named_priors(priors)).items():
+    for name, prior in ({} if priors is None else named_priors(ages.models.fits, priors)).items():
         with warnings.catch_warnings(action="ignore", category=DataWarning):  # given once already
             again = estimate_age(
                 ages.fits,

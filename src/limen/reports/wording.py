@@ -2,15 +2,15 @@
 
 import math
 
-from limen.age import Prior, TraitFit, Uniform
+from limen.age import Prior, ReferenceAges, TraitFit, Uniform
 
 #: Beyond this factor a ratio depends on the far tails of the model, which no sample has tested.
 _LARGEST_RATIO = 1000
 
 
 def age(value: float) -> str:
-    """An estimated age."""
-    return f"{value:.{1 if value >= 10 else 2}f}"
+    """An estimated age, or nothing where there is none."""
+    return "" if math.isnan(value) else f"{value:.{1 if value >= 10 else 2}f}"
 
 
 def percent(probability: float) -> str:
@@ -38,6 +38,11 @@ def prior(belief: Prior) -> str:
     low, high = belief.support
     if isinstance(belief, Uniform):
         return f"every age from {low:g} to {high:g} equally probable"
+    if isinstance(belief, ReferenceAges):
+        return (
+            f"the ages of the {belief.people:,} people in the reference sample, smoothed over "
+            f"{low:.3g} to {high:.3g}, median {age(belief.median())}"
+        )
     return f"{belief!r}, which allows ages {low:.3g} to {high:.3g}, median {age(belief.median())}"
 
 

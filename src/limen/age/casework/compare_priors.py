@@ -8,7 +8,8 @@ import pandas as pd
 from limen.age.bounds import Bounds
 from limen.age.estimate import CaseTable, as_cases, estimate_age
 from limen.age.model_set import Fits
-from limen.age.priors import Prior, as_prior
+from limen.age.priors import Prior
+from limen.age.reference_prior import prior_for
 from limen.checks import check_level
 from limen.errors import InputError
 from limen.tables import Missing
@@ -52,7 +53,7 @@ def compare_priors(
     >>> table.index.tolist()
     [(0, 'flat'), (0, 'young')]
     """
-    beliefs, level, frame = named_priors(priors), check_level(level), as_cases(cases)
+    beliefs, level, frame = named_priors(fit, priors), check_level(level), as_cases(cases)
     traits = traits if traits is None or isinstance(traits, str) else list(traits)
     estimates = {
         name: estimate_age(
@@ -70,15 +71,15 @@ def compare_priors(
     return by_case_and_prior({name: ages.summary(level) for name, ages in estimates.items()})
 
 
-def named_priors(priors: Priors) -> dict[str, Prior]:
+def named_priors(fit: Fits, priors: Priors) -> dict[str, Prior]:
     """The user's priors, checked, under their own names or their descriptions."""
     if not isinstance(priors, Mapping | list | tuple) or not priors:
         raise InputError(
             f"priors must be a list of priors, or a dict of them by name, not {priors!r}."
         )
     if isinstance(priors, Mapping):
-        return {name: as_prior(prior) for name, prior in priors.items()}
-    beliefs = [as_prior(prior) for prior in priors]
+        return {name: prior_for(fit, prior) for name, prior in priors.items()}
+    beliefs = [prior_for(fit, prior) for prior in priors]
     names = [repr(belief) for belief in beliefs]
     if len(set(names)) < len(names):  # two tables of ages can have one description
         names = [f"{k}: {name}" for k, name in enumerate(names, 1)]

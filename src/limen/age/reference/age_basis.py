@@ -7,6 +7,7 @@ from limen.age.drift import Drift
 from limen.age.model import AgeModel
 from limen.age.reference.fit_drift import fit_drift
 from limen.age.reference.options import Options
+from limen.age.reference.smoothed_ages import SmoothedAges
 from limen.age.scorability import Scorability
 from limen.inference import Arrays, NormalApproximation, Saved, recast_optional, schema
 from limen.numerics import Bools, Floats
@@ -24,6 +25,7 @@ class AgeBasis:
     factor: CommonFactor | None = None  # after maximum likelihood, with several traits
     drift: Drift | None = None
     scorability: Scorability | None = None
+    ages: SmoothedAges | None = None
 
     @classmethod
     def learn(
@@ -46,7 +48,8 @@ class AgeBasis:
             stacked = model.is_age and kept_apart(everyone[1]).any()
             sampled = Scorability.learn(model.names, *everyone, True) if stacked else scorability
             drift = fit_drift(model, prepared, options, sampled)
-        return cls(posterior, mode.factor if mode else None, drift, scorability)
+        ages = SmoothedAges.learn(everyone[0]) if model.is_age else None
+        return cls(posterior, mode.factor if mode else None, drift, scorability, ages)
 
     def records(self) -> dict[str, Any]:
         """Its fields of a saved file."""
@@ -54,6 +57,7 @@ class AgeBasis:
             "factor": recast_optional(self.factor, schema.CommonFactor),
             "drift": recast_optional(self.drift, schema.Drift),
             "scorability": recast_optional(self.scorability, schema.Scorability),
+            "ages": recast_optional(self.ages, schema.SmoothedAges),
         }
 
     def beside(self, arrays: Arrays) -> Arrays:
@@ -71,4 +75,5 @@ class AgeBasis:
             recast_optional(spec.factor, CommonFactor),
             recast_optional(spec.drift, Drift),
             recast_optional(spec.scorability, Scorability),
+            recast_optional(spec.ages, SmoothedAges),
         )

@@ -24,7 +24,7 @@ class Described:
     about: About = field(default_factory=About)
 
     def errors(self, by: str = "age") -> pd.DataFrame:
-        """The validated errors that it carries, by ``"age"``, ``"region"`` or ``"trait"``."""
+        """Validated errors, by true ``"age"``, or from each ``"region"`` or ``"trait"`` alone."""
         return error_table(self.validation, by)
 
     def with_about(
@@ -54,7 +54,11 @@ class Described:
         )
 
     def score_sheet(self) -> pd.DataFrame:
-        """A row for each trait: its name, region, unit or stages, and the ages of its scores."""
+        """A row for each trait: its name, region, unit or stages, and the ages of its scores.
+
+        ``scorable`` gives the ages at which it can be scored, and ``reference_ages`` those at which
+        the reference had it. ``12=13`` is one merged stage.
+        """
         return score_sheet(
             self.model, self.about, self.reference.trait_ages if self.reference else {}
         )

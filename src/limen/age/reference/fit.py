@@ -71,7 +71,7 @@ def fit_traits(
     sampler: Sampler | None = None,
     seed: int | None = None,
 ) -> TraitFit:
-    """Fit the multivariate probit to staged traits, measurements or both.
+    """Fit a multivariate cumulative link model to ordinal traits, measurements or both.
 
     Parameters
     ----------
@@ -107,9 +107,9 @@ def fit_traits(
         The ages at which the traits can be scored at all, such as ``(15, None)``, or those of some
         traits by name. Where the reference sample shows this, it is also learned.
     correlation : {"auto", "full", "shrunk"}
-        "auto" centres the correlations' prior on one common factor, and by maximum likelihood
-        reports the plain maximum where there is one. "shrunk" reports the posterior's mode
-        instead. "full" makes the prior uniform over all matrices.
+        "shrunk" centres the correlations' prior on one common factor, and by maximum likelihood
+        reports the posterior's mode. "full" makes the prior uniform over all matrices. "auto" has
+        the first prior in a model of age, and by maximum likelihood reports the plain maximum.
     corr : float
         In a model of age, the residual correlation that is assumed between groups of traits that
         nobody has together, as when published tables are stacked.
@@ -120,7 +120,9 @@ def fit_traits(
         The posterior by Stan, or maximum likelihood, which needs no compiler. The default is
         "nuts", or "ml" with ``survey``.
     priors : TraitPriors, optional
+        Replaces the default priors.
     sampler : Sampler, optional
+        Options for NUTS.
     seed : int, optional
         The same seed gives the same draws.
 

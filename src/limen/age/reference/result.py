@@ -1,8 +1,6 @@
 """A fitted trait model."""
 
-import hashlib
-import json
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar, Self
@@ -16,7 +14,9 @@ from limen.age.published.correlation import directions_of, published_pairs, with
 from limen.age.published.record import Published
 from limen.age.reference.about import About
 from limen.age.reference.age_basis import AgeBasis
+from limen.age.reference.checksum import checksum
 from limen.age.reference.described import Described
+from limen.age.reference.description import describe_fit
 from limen.age.reference.imputation import place_ages
 from limen.age.reference.options import Options
 from limen.age.reference.totals import Reference
@@ -28,7 +28,6 @@ from limen.errors import InputError
 from limen.inference import (
     Arrays,
     Diagnostics,
-    Draws,
     FittedSurvey,
     GroupEffects,
     Name,
@@ -36,14 +35,11 @@ from limen.inference import (
     Sampler,
     Saved,
     check_no_rare_level,
-    places_by_variable,
     recast,
     recast_optional,
     schema,
     sd_names,
-    to_plain,
 )
-from limen.messages import listing
 from limen.numerics import Bools, Floats, Ints
 from limen.tables import Missing, Table, as_frame
 from limen.traits import (
@@ -52,10 +48,8 @@ from limen.traits import (
     Formulas,
     OneTraitPrior,
     Parameters,
-    Trait,
     TraitData,
     TraitNames,
-    TraitPriors,
     TraitRegression,
     estimate_and_draws,
     given_model,
@@ -67,8 +61,6 @@ from limen.traits import (
 
 if TYPE_CHECKING:
     from limen.age.non_parallel.result import NonParallelFit
-
-_METHODS = {"nuts": "posterior by NUTS", "ml": "maximum likelihood", "given": "given parameters"}
 
 
 @dataclass(frozen=True, repr=False, eq=False, kw_only=True)
@@ -85,6 +77,8 @@ class TraitFit(Described, TraitRegression, StageMethods):
         After ``method="ml"``, the log-likelihood at the estimate: see `loglik_kind`.
     validation : dict or None
         The figures attached by `with_validation`: see `errors`.
+    outliers : DataFrame or None
+        The reference's impossible and unlikely scores: ``trait``, ``distance`` in sds and ``used``.
     about : About
         The population, citation and names attached by `with_about`.
     """
@@ -226,27 +220,7 @@ class TraitFit(Described, TraitRegression, StageMethods):
     @cached_property
     def checksum(self) -> str:
         """SHA-256 of the model and its numbers. Saving and loading do not change it."""
-        # Reports have printed it, so the bytes that are hashed must never change.
-        records = self.basis.value.records()
-        spec = to_plain(
-            [self.model.to_record(), records.pop("drift"), *filter(None, records.values())]
-        )
-        digest, found = hashlib.sha256(json.dumps(spec, sort_keys=True).encode()), self.estimates
-        if isinstance(found, Draws):
-            arrays = [found[variable] for variable in places_by_variable(found.names)]
-        else:
-            places = self._hashed_order
-            covered = places[: len(found.covariance)]
-            arrays = [
-                found.estimate[places],
-                found.sd[places],
-                found.covariance[covered][:, covered],
-            ]
-        if posterior := self.basis.value.posterior:
-            arrays += [posterior.estimate, posterior.sd, posterior.covariance]
-        for values in arrays:
-            digest.update((values + 0.0).astype("<f8").tobytes())
-        return digest.hexdigest()
+        return checksum(self.model, self.estimates, self._hashed_order, self.basis.value)
 
     @property
     def _hashed_order(self) -> Ints:
@@ -365,33 +339,7 @@ class TraitFit(Described, TraitRegression, StageMethods):
 
     def describe(self) -> str:
         """The model, its reference sample and its convergence, in a few lines."""
-        model, lines = self.model, [f"{self._TITLE}, {_METHODS[self.method]}"]
-        lines += filter(None, (self.about.population, self.about.citation))
-        if self.options.offered is None:
-            formulas = _grouped(model, lambda t: model.means[t.mean].formula).items()
-            lines += [f"{listing(names).replace(', ', ' + ')} ~ {f}" for f, names in formulas]
-        else:
-            lines.append("Each trait's formula was chosen from the data")
-        lines += [f"Group effects: {listing(model.groups)}"] if model.groups else []
-        lines += [f"Link: {model.link}"] if model.link != "probit" else []
-        stages = _grouped(model, lambda t: t.stages and listing(t.stages.labels, 20))
-        lines += [f"Stages of {listing(names)}: {labels}" for labels, names in stages.items()]
-        for (low, high), names in _grouped(model, lambda t: model.scorable.get(t.name)).items():
-            ends = [
-                f"{word} {end:g}" for word, end in (("from", low), ("to", high)) if end is not None
-            ]
-            lines.append(f"{listing(names)} can be scored {' '.join(ends) or 'at any age'}")
-        if self.shrunk:
-            lines.append("The correlations' prior is centred on one common factor")
-        lines += self.source.describe() if self.source else ()
-        lines += self._describe_ages()
-        lines += [str(self.survey)] if self.survey else []
-        if self.reference:
-            totals = self.reference.describe("aged" if model.is_age else f"with {model.age}")
-            lines += [totals, *self.reference.notes, str(self.diagnostics)]
-        if self.loglik is not None:
-            lines.append(f"{self.loglik_kind.capitalize()}: {self.loglik:.3f}")
-        return "\n".join(lines)
+        return describe_fit(self, self._TITLE)
 
     def __repr__(self) -> str:
         if self.options.offered is None:
@@ -400,24 +348,3 @@ class TraitFit(Described, TraitRegression, StageMethods):
         if self.validation and "by_age" in self.validation:
             tables.append(f"Cross-validated errors\n{self.errors().to_string(float_format='%.3g')}")
         return "\n\n".join([self.describe(), *tables])
-
-    def _describe_ages(self) -> list[str]:
-        """What ages rest on beyond the summary. For a new fit that is known without finding it."""
-        if self.age is None:
-            return []
-        basis = None if self.data else self.basis.value
-        approximate = bool(basis.posterior or basis.factor) if basis else self.method == "ml"
-        drifts = basis.drift is not None if basis else self.options.drifts(self.model)
-        priors = "default" if self.options.priors == TraitPriors() else "chosen"
-        parts = [f"use a normal approximation to the posterior under the {priors} priors"]
-        parts = [*(parts if approximate else ()), *(["allow for drift"] if drifts else ())]
-        return [f"Estimates of {self.model.noun} {', and '.join(parts)}"] if parts else []
-
-
-def _grouped(model: AgeModel, key: Callable[[Trait], Any]) -> dict[Any, list[str]]:
-    """The traits' names by a key, without those that have none."""
-    groups: dict[Any, list[str]] = {}
-    for trait in model.traits:
-        if found := key(trait):
-            groups.setdefault(found, []).append(trait.name)
-    return groups

@@ -17,6 +17,7 @@ from limen.age.reference.classes import check_exact_ages
 from limen.age.reference.fit import fit_model
 from limen.age.reference.options import Options
 from limen.age.reference.result import TraitFit
+from limen.age.reference_prior import names_reference
 from limen.age.validation.result import Validation
 from limen.checks import check_method, check_whole, choose_seed
 from limen.engine import check_pool, map_tasks, recorded_warnings
@@ -83,7 +84,8 @@ def cross_validate(
     table : DataFrame or path
         People of known age.
     prior, dependence
-        As for `estimate_age`. An `Empirical` prior is rebuilt from each training fold.
+        As for `estimate_age`. An `Empirical` prior, or ``"reference"``, is rebuilt from each
+        training fold.
     folds : int
         Each fold spans the ages: people are sorted by age, and dealt out at random in rounds.
     traits : list of str, optional
@@ -100,10 +102,11 @@ def cross_validate(
     Validation
     """
     models = ModelSet.of(fit, dependence, independent)
-    belief, seed = as_prior(prior), choose_seed(seed)
+    seed = choose_seed(seed)
     check_pool(workers, client)
     names = _chosen_names(models, traits)
     frame, ages, cells, tested = _known(models, as_frame(table), names)
+    belief = Empirical(ages) if names_reference(prior) else as_prior(prior)
     scored = cells.any(axis=1)
     if check_whole("folds", folds, 2) > scored.sum():
         raise InputError(f"folds={folds} is more than the {scored.sum()} people of known age.")

@@ -136,5 +136,5 @@ PARTS: dict[str, Callable[[Case], Reply]] = {
     "next": next_traits,
     "older": older_than,
     "claim": claimed_age,
-    **{f"under-{key}": partial(under_prior, key) for key in ("flat", "young", "old")},
+    **{f"under-{key}": partial(under_prior, key) for key in ("reference", "flat", "young", "old")},
 }

@@ -119,4 +119,4 @@ def _estimate(
 ) -> AgeEstimates:
     row = pd.DataFrame([dict(cells)], dtype=object)  # whose cells are the quickest to read
     with recorded_warnings():  # the result has them as notes
-        return limen.estimate_age(fits, row, prior=choice.prior)
+        return limen.estimate_age(fits, row, prior=choice.prior(fits))

@@ -87,13 +87,13 @@ def report() -> flask.Response:
     given, fits = case.entries, [model.fit for model in case.models]
     chosen = priors.chosen(given, case.models)
     offered = priors.choices(case.models, *priors.possible_ages(given, case.models)).values()
-    others = {f"{c.title} ({c.argument})": c.prior for c in offered if c != chosen}
+    others = {f"{c.title} ({c.argument})": c.prior(fits) for c in offered if c != chosen}
     table = pd.DataFrame([{"id": given.name, **case.cells()}])
     with recorded_warnings():
         answers.claimed_age(case)  # so that a claim which cannot be weighed is marked
         write = partial(
             limen.write_report,
-            limen.estimate_age(fits, table, prior=chosen.prior),
+            limen.estimate_age(fits, table, prior=chosen.prior(fits)),
             older_than=case.older_than(),
             claimed_age=case.claim(),
             priors=others,

@@ -25,7 +25,7 @@ def separate_cases(
 ) -> Outcome:
     """Each person's age under one prior."""
     progress("Estimating each person’s age", 0.2)
-    ages = limen.estimate_age(fits, frame, prior=choice.prior, missing=missing)
+    ages = limen.estimate_age(fits, frame, prior=choice.prior(fits), missing=missing)
     for sentence in flag_notes(ages.flags(), frame):
         note(sentence)
     people = ages.summary().set_axis(ages.models.case_names(frame))

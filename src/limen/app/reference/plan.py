@@ -7,7 +7,7 @@ from typing import Any, Literal, Self, TypeAlias
 import msgspec
 import pandas as pd
 
-from limen.age import blanked
+from limen.age import blanked, called_age, measurements, usual_covariates
 from limen.app import wording
 from limen.errors import InputError, StageQuestion
 from limen.messages import listing
@@ -15,7 +15,6 @@ from limen.tables import (
     NUMBER,
     Stages,
     distinct_labels,
-    fold,
     is_usual_code,
     looks_scored,
     names_rows,
@@ -26,9 +25,8 @@ from limen.tables import (
 
 Role: TypeAlias = Literal["stages", "measurement", "covariate", "unused"]
 
-#: A column is first offered as a measurement if it has more distinct numbers, or finer ones.
-_MOST_STAGES = 16
-_AGE = re.compile(r"(?<![a-z])(?:age|âge|alter|edad|idade)(?:[symd]|yrs?|years?|atdeath)?(?![a-z])")
+#: More numbers than this are described by their range.
+_LISTED = 16
 
 
 class Entries(msgspec.Struct, kw_only=True):
@@ -73,7 +71,7 @@ class Plan:
     @classmethod
     def of(cls, entries: Entries, table: pd.DataFrame) -> Self:
         headers = list(map(str, table.columns))
-        age = entries.age or next(filter(_is_age, headers), "")
+        age = entries.age or next(filter(called_age, headers), "")
         by_header = {
             str(series.name): codes
             for name, codes in entries.missing.items()
@@ -120,10 +118,6 @@ class Plan:
         }
 
 
-def _is_age(header: str) -> bool:
-    return bool(_AGE.search(fold(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", header))))
-
-
 def _shared_codes(entries: Entries) -> list[str]:
     separator = r"[,;]" if re.search(r"[,;]", entries.codes) else r"(?<=\d) (?=-?\d)"
     return [code.strip() for code in re.split(separator, entries.codes) if code.strip()]
@@ -133,7 +127,7 @@ def _column(entries: Entries, frame: pd.DataFrame, name: str) -> Column:
     sides, absent = trait_columns(frame, name), _shared_codes(entries)
     labels = [x for series in sides for x in distinct_labels(series, absent)[0] if x is not None]
     labels = list(dict.fromkeys(labels))
-    role = entries.roles.get(name) or _usual_role(name, sides, labels)
+    role = entries.roles.get(name) or _usual_role(frame, name, labels, absent)
     suspect = _suspect(labels) if role == "measurement" else ""
     column = Column(name, role, len(sides) == 2, _described(labels), suspect)
     try:
@@ -150,16 +144,15 @@ def _column(entries: Entries, frame: pd.DataFrame, name: str) -> Column:
     return column
 
 
-def _usual_role(name: str, sides: list[pd.Series], labels: list[str]) -> Role:
-    if len(labels) < 2 or names_rows(name) or _is_age(name) or name.startswith("Unnamed"):
+def _usual_role(frame: pd.DataFrame, name: str, labels: list[str], absent: list[str]) -> Role:
+    if len(labels) < 2 or names_rows(name) or called_age(name) or name.startswith("Unnamed"):
         return "unused"
-    if fold(name) in ("sex", "gender"):
+    if name in usual_covariates(frame):
         return "covariate"
-    sizes = [float(label) for label in labels if NUMBER.fullmatch(label)]
-    if 2 * len(sizes) <= len(labels) and not any(map(looks_scored, sides)):
+    numeric = 2 * sum(1 for label in labels if NUMBER.fullmatch(label)) > len(labels)
+    if not numeric and not any(map(looks_scored, trait_columns(frame, name))):
         return "unused"
-    measured = len(sizes) > _MOST_STAGES or any(size % 0.5 for size in sizes)
-    return "measurement" if measured else "stages"
+    return "stages" if measurements(frame, name, absent) is None else "measurement"
 
 
 def _suspect(labels: list[str]) -> str:
@@ -177,4 +170,4 @@ def _described(labels: list[str]) -> str:
         return listing(labels, 5) or "nothing"
     ordered = sorted(labels, key=float)
     ends = float(ordered[0]), float(ordered[-1])
-    return "{:g} to {:g}".format(*ends) if len(labels) > _MOST_STAGES else listing(ordered, 16)
+    return "{:g} to {:g}".format(*ends) if len(labels) > _LISTED else listing(ordered, _LISTED)

@@ -7,7 +7,8 @@ import {
 import { onScore, paintScores } from "./scores.js";
 
 const BLANK = { name: "", scores: {}, youngest: "", oldest: "", older_than: "", claimed_age: "" };
-const PARTS = ["conflict", "under-flat", "under-young", "under-old", "next", "older", "claim"];
+const PRIORS = ["reference", "flat", "young", "old"];
+const PARTS = ["conflict", ...PRIORS.map((key) => `under-${key}`), "next", "older", "claim"];
 /** In milliseconds: the wait for more of a typed number, and for the next score. */
 const TYPING = 350;
 const SCORING = 400;
@@ -89,7 +90,7 @@ function changed(name) {
 
 const fileName = () => entries.name.trim() || "case";
 
-begin({ ...structuredClone(BLANK), models: [], prior: "flat", analyst: "", laboratory: "" });
+begin({ ...structuredClone(BLANK), models: [], prior: "reference", analyst: "", laboratory: "" });
 onEntry(changed);
 onModelFile(changed);
 onScore((typing) => {

@@ -8,7 +8,7 @@ function changed(name) {
   if (["models", "kind", "missing", "by", "known_age"].includes(name)) return review("many");
 }
 
-begin({ models: [], prior: "flat", kind: "cases", missing: {} });
+begin({ models: [], prior: "reference", kind: "cases", missing: {} });
 onEntry(changed);
 onModelFile(changed);
 onTable(() => {

@@ -112,6 +112,9 @@ export function fill() {
     else if (control.type === "radio") control.checked = value === control.value;
     else if (control.value !== value && (value || control.type === "text")) control.value = value;
   }
+  // Where the chosen prior is not on offer, the server too takes the first that is.
+  const priors = all('[name="prior"]');
+  if (priors.length && !priors.some((radio) => radio.checked)) priors[0].checked = true;
 }
 
 /** Keep the entries in step with the named controls, and tell of each change by its name. */

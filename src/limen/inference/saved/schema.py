@@ -232,6 +232,12 @@ class Scorability(Record):
     log_shares: dict[str, list[float]]
 
 
+class SmoothedAges(Record):
+    people: int
+    limits: tuple[float, float]
+    density: list[float]
+
+
 class Published(Record):
     source: str
     columns: dict[str, list[str | int | float | None]]
@@ -260,6 +266,7 @@ class Traits(Spec):
     validation: dict[str, Any] | None
     factor: CommonFactor | None = None
     scorability: Scorability | None = None
+    ages: SmoothedAges | None = None
     published: Published | None = None
     slope_column: int | None = None  # in a non-parallel model
     about: About | None = None
