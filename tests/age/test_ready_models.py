@@ -89,3 +89,10 @@ def test_models_in_different_units_are_not_combined():
     months = limen.load("auricular").with_about(age_unit="months")
     with pytest.raises(limen.InputError, match="different units: months, years"):
         limen.estimate_age([limen.load("adult"), months], {"TO": 3}, prior=limen.Uniform(15, 90))
+
+
+@pytest.mark.filterwarnings("ignore::limen.DataWarning")
+def test_unfused_epiphyses_rule_out_old_age(svad):
+    youths = svad[svad["agey"].between(12, 15)]
+    ages = limen.estimate_age(limen.load("subadult"), youths, prior=limen.Uniform(0, 110))
+    assert ages.older_than(40).mean() < 0.01

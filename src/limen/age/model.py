@@ -103,6 +103,16 @@ class AgeModel(TraitModel):
                     held[len(model.means) + trait.scale] = span
         return replace(model, held=tuple(held) if any(held) else ())
 
+    def going_on(self) -> Self:
+        """The model whose means all go on beyond their people, as suits monotone curves.
+
+        One with an interaction could still turn round, and stays held.
+        """
+        free = [":" not in "".join(design.names) for design in self.means]
+        free += [False] * len(self.scales)
+        held = tuple(None if own else span for span, own in zip(self.held, free, strict=False))
+        return replace(self, held=held if any(held) else ())
+
     def _within(self, design: int) -> Within:
         span = self.held[design] if self.held else None
         return span and {str(self.age): span}

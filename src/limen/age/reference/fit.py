@@ -197,6 +197,8 @@ def fit_model(
         model = choose_formulas(model, frame, options.offered)
     screened = screen_reference(model, frame, options.priors)
     model, prepared, findings = screened.model, screened.prepared, screened.findings
+    if options.offered is not None:
+        model = model.going_on()
     if not part:
         check_identified(prepared)
         findings += check_reference(model, frame, prepared)
