@@ -74,6 +74,14 @@ def test_what_the_user_sets_is_never_changed():
     assert not posterior.diagnostics.converged
 
 
+def test_a_long_run_says_so_once(capsys, monkeypatch):
+    monkeypatch.setattr("limen.engine.progress.Progress.forecast", lambda *_: 1234)
+    run()
+    assert capsys.readouterr().err == "Sampling will take roughly 20 minutes.\n"
+    run(progress=False)
+    assert capsys.readouterr().err == ""
+
+
 def test_progress_is_shown_when_asked_but_never_by_a_worker(capsys):
     run(progress=True)
     assert "/4600" in capsys.readouterr().err

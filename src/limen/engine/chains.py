@@ -6,9 +6,9 @@ chains after a failure or an interrupt, and applies a timeout to each chain sepa
 
 import re
 import shutil
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
-from contextlib import AbstractContextManager, nullcontext, suppress
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -19,6 +19,7 @@ import stanio
 from limen.engine.cores import seconds_left
 from limen.engine.guard import clear
 from limen.engine.processes import process_error, scratch_parent, workspace
+from limen.engine.progress import Progress
 from limen.engine.warning_capture import SharedContext
 from limen.errors import StanError
 from limen.numerics import Floats
@@ -29,6 +30,7 @@ if TYPE_CHECKING:
 _SHORT_FIGURES = 9  # enough for a parameter, and quicker to write and read
 _EXACT_FIGURES = 17  # every digit of a double, and so of an integer
 _POLL_SECONDS = 0.1  # between looks at the time limit and the progress
+_LONG_SECONDS = 60
 
 
 @dataclass(frozen=True)
@@ -57,11 +59,13 @@ def run_chains(
     seed: int,
     cores: int,
     progress: bool,
+    if_long: Callable[[float], None] | None = None,
 ) -> dict[str, Floats]:
     """Run a chain from each start, and return variables shaped (chain, draw, ...).
 
     They are the sampler's own (``lp__`` and so on) and those in `keep`, or all if that is None.
-    All may include integers, so then they are not rounded.
+    All may include integers, so then they are not rounded. If the run will be long, `if_long` is
+    soon called once with its expected seconds.
     """
     from tqdm import tqdm
 
@@ -85,7 +89,7 @@ def run_chains(
             folder = work.folder / str(chain)
             figures = _figures(keep)
             output = _sample(model, data_file, start_file, settings, seed, chain, folder, figures)
-            variables = read_draws(output, keep, settings.draws)
+            variables = read_draws(output, keep, settings.draws, settings.warmup)
             if any(np.isnan(values).any() for values in variables.values()):
                 _check_generated_quantities(_printed(folder))
             shutil.rmtree(folder, ignore_errors=True)  # latent values can take hundreds of MB
@@ -93,7 +97,7 @@ def run_chains(
 
         queued = list(range(len(starts)))
         running: dict[Future[dict[str, Floats]], int] = {}
-        results, seen = {}, dict.fromkeys(queued, (0, 0))
+        results, watch = {}, Progress([work.folder / str(i) for i in queued], settings.iterations)
         try:
             while queued or running:
                 while queued and len(running) < cores:
@@ -103,18 +107,21 @@ def run_chains(
                     results[running.pop(future)] = future.result()
                 if seconds_left() == 0:
                     raise TimeoutError
-                if bar is not None:  # warm-up is not in the files, so it counts when it is over
-                    seen |= {i: _count_lines(work.folder / str(i), *seen[i]) for i in seen}
-                    draws = [settings.draws if i in results else seen[i][1] for i in seen]
-                    bar.n = sum(settings.warmup + count for count in draws if count)
-                    bar.refresh()
+                if bar is not None:
+                    bar.update(watch.count(list(results)) - bar.n)
+                if if_long and (expected := watch.forecast(list(results))):
+                    if expected > _LONG_SECONDS:
+                        if_long(expected)
+                    if_long = None
         except BaseException:
             clear(work.folder)
             raise
     return {name: np.stack([results[i][name] for i in sorted(results)]) for name in results[0]}
 
 
-def read_draws(path: Path, keep: Collection[str] | None, draws: int) -> dict[str, Floats]:
+def read_draws(
+    path: Path, keep: Collection[str] | None, draws: int, warmup: int = 0
+) -> dict[str, Floats]:
     """Read variables shaped (draw, ...) from a CmdStan CSV.
 
     cmdstanpy's reader converts every column. This one stops at the last that is wanted, since
@@ -131,6 +138,7 @@ def read_draws(path: Path, keep: Collection[str] | None, draws: int) -> dict[str
         ]
         width = max(columns, default=0) + 1
         heads = [line[: width * (_figures(keep) + 8)] for line in lines]  # -1.e-308,
+    del heads[:warmup]
     if len(heads) != draws:
         raise _disk_full(f"Stan wrote {len(heads)} of {draws} draws")
     values = np.loadtxt(heads, delimiter=",", usecols=columns, ndmin=2)
@@ -186,6 +194,7 @@ def _sample(
             seed=seed,
             inits=start_file,
             iter_warmup=settings.warmup,
+            save_warmup=True,  # so that the file shows its progress
             iter_sampling=settings.draws,
             max_treedepth=settings.max_depth,
             metric=settings.metric,
@@ -220,15 +229,3 @@ def _write_json(path: Path, values: Mapping[str, Any]) -> str:
 
 def _disk_full(symptom: str) -> StanError:
     return StanError(f"{symptom}. Is the disk of {scratch_parent()} full? TMPDIR chooses another.")
-
-
-def _count_lines(folder: Path, offset: int, count: int) -> tuple[int, int]:
-    """Continue a count of the lines of values in a running chain's CSV, from a byte offset."""
-    with suppress(OSError):  # the file is removed when its chain ends
-        for path in folder.glob("*.csv"):
-            with path.open("rb") as file:
-                file.seek(offset)
-                for line in file.read().split(b"\n")[:-1]:  # the last is still being written
-                    offset += len(line) + 1
-                    count += not line.startswith((b"#", b"lp__"))
-    return offset, count

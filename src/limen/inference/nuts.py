@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +15,7 @@ from limen.errors import InputError
 from limen.inference.diagnostics import MAX_R_HAT, MIN_ESS, Diagnostics, judge_draws
 from limen.inference.estimates import Draws
 from limen.inference.names import Name
-from limen.numerics import Floats
+from limen.numerics import Floats, rounded
 
 # Whitened parameters need only a step size. The low depth bounds the time lost when the
 # whitening is poor.
@@ -56,7 +57,8 @@ class Sampler:
     cores : int, optional
         How many chains run at once: one for each core. It does not change the draws.
     progress : bool, optional
-        Whether to show a progress bar: by default on a terminal and in Jupyter.
+        Whether to show a progress bar: by default on a terminal and in Jupyter. False also
+        silences the notice of a run that will take over a minute.
     retries : int
         How many more runs may follow one that fails its diagnostics.
     """
@@ -115,6 +117,7 @@ def run_nuts(
     sampler: Sampler | None,
     seed: int | None,
     first: Settings = _ADAPTED,
+    quicker: str = "",
 ) -> NutsRun:
     """Sample a Stan program. The caller warns if the result has not converged.
 
@@ -129,6 +132,8 @@ def run_nuts(
         Maps the kept variables to the quantities on which convergence is judged.
     first
         The settings of the first attempt, but for those that the user's ``sampler`` sets.
+    quicker
+        A sentence on another way, for the notice of a long run.
     """
     sampler, seed = check_sampler(sampler), choose_seed(seed)
     executable = compile_program(program)
@@ -146,6 +151,7 @@ def run_nuts(
             seed=int(stan_rng.integers(2**31)),
             cores=usable_cores(sampler.cores),
             progress=progress,
+            if_long=None if sampler.progress is False else partial(_say_long, quicker),
         )
         stats = {new: variables.pop(old) for old, new in _STATS.items() if old in variables}
         for name in keep or ():
@@ -159,6 +165,14 @@ def run_nuts(
         if progress:
             print(f"Sampling again, because {diagnostics.problems[0]}.", file=sys.stderr)
         settings, attempt = harder, attempt + 1
+
+
+def _say_long(quicker: str, seconds: float) -> None:
+    from tqdm import tqdm
+
+    minutes = float(rounded(seconds / 60, 1))
+    length = "a minute" if minutes == 1 else f"{minutes:,.0f} minutes"
+    tqdm.write(f"Sampling will take roughly {length}. {quicker}".rstrip(), file=sys.stderr)
 
 
 def _as_asked(settings: Settings, sampler: Sampler) -> Settings:

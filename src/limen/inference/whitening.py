@@ -18,6 +18,7 @@ from limen.numerics import Floats, Maximum
 
 #: Chains start uniformly within this many sds of the centre: dispersed, but inside the posterior.
 START_REACH = 1.5
+_QUICKER = 'Maximum likelihood is far quicker: stop this, and give method="ml" (--method ml).'
 
 
 @dataclass(frozen=True)
@@ -54,6 +55,7 @@ class StanProblem:
     start: Callable[[np.random.Generator], Mapping[str, Any]] | None = None  # if not `whitening`'s
     target_accept: float = 0.8
     draws: int = 1000
+    has_ml: bool = True  # whether the model can also be fitted by maximum likelihood
 
     @property
     def stan_data(self) -> dict[str, Any]:
@@ -80,5 +82,6 @@ class StanProblem:
             sampler=sampler,
             seed=seed,
             first=replace(WHITENED, target_accept=self.target_accept, draws=self.draws),
+            quicker=_QUICKER if self.has_ml else "",
         )
         return self.whitening.free(run.variables["white"]), run

@@ -103,7 +103,7 @@ def referenced_problem(groups: list[Group]) -> StanProblem:
     centre = np.concatenate([group.mode.x for group in groups])
     whitener = block_diag(*(group.mode.root() for group in groups))
     whitening = Whitening(centre[order], whitener[order])
-    return StanProblem(STAN / "mortality_with_reference.stan", data, whitening)
+    return StanProblem(STAN / "mortality_with_reference.stan", data, whitening, has_ml=False)
 
 
 def sample_central(

@@ -166,7 +166,7 @@ class JointPosterior:
             "weight_row": self.weight_row + 1,
         }
         program = STAN / "mortality_without_reference.stan"
-        return StanProblem(program, data, Whitening.at(self.maximum()))
+        return StanProblem(program, data, Whitening.at(self.maximum()), has_ml=False)
 
 
 @dataclass(frozen=True)
