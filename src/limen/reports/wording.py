@@ -40,8 +40,8 @@ def prior(belief: Prior) -> str:
         return f"every age from {low:g} to {high:g} equally probable"
     if isinstance(belief, ReferenceAges):
         return (
-            f"the ages of the {belief.people:,} people in the reference sample, smoothed over "
-            f"{low:.3g} to {high:.3g}, median {age(belief.median())}"
+            f"the smoothed ages of the {belief.people:,} people in the reference sample, which "
+            f"allow ages {low:.3g} to {high:.3g}, median {age(belief.median())}"
         )
     return f"{belief!r}, which allows ages {low:.3g} to {high:.3g}, median {age(belief.median())}"
 

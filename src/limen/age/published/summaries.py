@@ -81,7 +81,7 @@ def from_stage_summaries(
     if fitted.mode is None:  # one trait, for which the plain maximum is reported
         mode = approximate_posterior(prepared.standard, fitted.margins.penalised, options)
         posterior = mode.in_user_units(prepared)
-    source = "number of people in each stage, with the mean and sd of their ages"
+    source = "numbers of people in each stage, with the mean and sd of their ages"
     return TraitFit(
         model=model,
         options=options,
