@@ -1,4 +1,4 @@
-"""Fitting traits, beside MCMCglmm, MCMCpack and ordinal."""
+"""Fitting traits, beside MCMCglmm, MCMCpack, ordinal and psych."""
 
 import tempfile
 import warnings
@@ -26,6 +26,9 @@ seconds <- cpu(draws <- MCMCoprobit(TO ~ log(Age), data = d, mcmc = 20000, tune 
 CLM = """
 d <- read.csv(args[1]); d$y <- factor(d$y)
 cat(cpu(clm(y ~ a + b + c + d + e, data = d, link = "probit")))"""
+PSYCH = """
+d <- read.csv(args[1]); options(mc.cores = 1)
+cat(cpu(polychoric(d[grep("^[A-Z][0-9]$", names(d))])))"""
 
 
 def posterior(formula, table, seeds=(1,), **options):
@@ -102,9 +105,19 @@ def maxima(table, folder):
         yield Result(f"ML: {job}", seconds(formula, rows))
 
 
+def polychoric():
+    """The floor is twice the speed of psych, which gives no errors."""
+    table = limen.read_table(SHARED / "data" / "bfi.csv").filter(regex=r"^[A-Z]\d$")
+    formula = " + ".join(table) + " ~ 1"
+    ours = measure(lambda: limen.fit_traits(formula, table, method="ml", correlation="full"), 3)
+    (theirs,) = run_r(PSYCH, SHARED / "data" / "bfi.csv", packages=["psych"]) or [None]
+    yield Result("bfi's polychoric matrix, with errors", ours.cpu, "s", "psych", theirs, 2)
+
+
 def run():
     warnings.simplefilter("ignore", limen.DataWarning)
     table = limen.read_table(BUCKBERRY)
     with tempfile.TemporaryDirectory() as folder:
         yield from maxima(table, Path(folder))
+        yield from polychoric()
         yield from posteriors(table, Path(folder))
