@@ -135,3 +135,12 @@ def test_ages_may_be_classes(buckberry):
         )
     ]
     assert np.abs(medians[0] - medians[1]).max() < 1.5
+
+
+def test_a_rare_level_does_not_silently_cost_the_covariate():
+    table = children(400, 1)
+    table.loc[:1, "Sex"] = "U"
+    with pytest.raises(limen.InputError, match="'Sex' has 'U' for only 2 of the people"):
+        limen.fit_age_model(table, age="âge (ans)", traits=["tooth"])
+    fit = limen.fit_age_model(table, age="âge (ans)", traits=["tooth"], missing={"Sex": ["U"]})
+    assert fit.choices().loc["tooth", "covariates"] == "Sex"

@@ -116,3 +116,33 @@ def test_the_columns_of_a_real_reference_are_all_found_and_its_codes_are_questio
     plan = Plan.of(ReferenceEntries(codes="-1"), svad)
     assert plan.suspects == {}
     assert {c.question.doubtful for c in plan.columns if c.fault} == {("12", "23")}
+
+
+def upload(**cells):
+    return Upload("case.csv", pd.DataFrame([cells]), [])
+
+
+def test_a_word_is_not_taken_for_the_sex_that_it_begins_like():
+    offered = {name: Model(name, name, limen.load(name)) for name in ("subadult", "adult")}
+    assert saved.from_table(upload(SEX="Female", FDL=300), offered)[0].scores["SEX"] == ("F", "F")
+    with pytest.raises(limen.InputError, match=r"has 'Mujer'\. Write F or M"):
+        saved.from_table(upload(SEX="Mujer", FDL=300), offered)
+
+
+def test_the_reference_prior_cannot_be_stretched_beyond_its_people():
+    child = [Model("subadult", "subadult", limen.load("subadult"))]
+    with pytest.raises(FieldError) as caught:
+        priors.chosen(Entries(oldest="60"), child)
+    assert "Choose another prior" in caught.value.faults["oldest"]
+    assert priors.chosen(Entries(oldest="60", prior="flat"), child).argument == "uniform:0,60"
+
+
+def test_no_age_is_chosen_among_several():
+    table = pd.DataFrame({"age_min": [20, 30, 40], "age_max": [29, 39, 49], "t": [1, 2, 3]})
+    assert Plan.of(ReferenceEntries(), table).obstacle == "Choose the column of known ages."
+
+
+def test_shared_codes_join_a_traits_own_and_spare_real_ages():
+    table = pd.DataFrame({"Age": [20, 99, 40, 50], "t": [1, 2, 9, -1]})
+    plan = Plan.of(ReferenceEntries(codes="-1, 99", missing={"t": ["9"]}), table)
+    assert plan.arguments()["missing"] == {"t": ["-1", "99", "9"], "Age": ["-1"]}

@@ -82,6 +82,15 @@ def test_the_suggested_traits_are_the_apis_and_lead_to_their_rows(case):
     expect(case.page.locator(f"#score-{gains.index[0]}_L")).to_be_focused()
 
 
+@pytest.mark.parametrize("keys", ["-1", "91"])
+def test_keys_that_are_no_stage_enter_none(case, keys):
+    case.score(ST_L=3)
+    case.page.focus("#score-ST_L")
+    case.page.keyboard.type(keys)
+    assert f"“{keys}” is not a stage" in case.text("#toast")
+    assert case.page.locator("#score-ST_L [aria-selected='true']").count() == 0
+
+
 def test_a_sheet_can_be_scored_by_keyboard_and_by_dragging(case):
     case.focus("#score-TO_L")
     for key in ["4", "ArrowDown", "2", "-", "3", "Enter", "ArrowRight", "Shift+ArrowRight"]:

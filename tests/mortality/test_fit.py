@@ -202,3 +202,9 @@ def test_groups_that_are_one_number_are_not_pooled(tmp_path):
     TABLE.assign(site=["1.1"] * 300 + ["1.10"]).to_csv(tmp_path / "t.csv", index=False)
     with pytest.raises(limen.InputError, match=r"'site' has '1\.1', and '1\.10' in row 302 of"):
         fit(table=tmp_path / "t.csv", by="site")
+
+
+def test_a_reference_in_weeks_is_refused():
+    weeks = limen.load("auricular").with_about(age_unit="weeks")
+    with pytest.raises(limen.InputError, match="ages are in weeks, and a cemetery's must be"):
+        limen.fit_mortality(weeks, pd.DataFrame({"ST": [1, 2, 3]}))

@@ -128,8 +128,16 @@ def _shapes(models: Sequence[Model], low: float, high: float) -> dict[str, Choic
 
 def chosen(entries: Assumptions, models: Sequence[Model], key: str = "") -> Choice:
     """The user's prior, or another of those on offer over the same ages."""
-    offered = choices(models, *possible_ages(entries, models))
-    return offered.get(key or entries.prior, next(iter(offered.values())))
+    low, high = possible_ages(entries, models)
+    offered, usual = choices(models, low, high), usual_ages(models)
+    choice = offered.get(key or entries.prior, next(iter(offered.values())))
+    if not key and choice is offered.get("reference"):
+        fault = "Nobody in the reference sample was so {}. Choose another prior."
+        if low < usual[0]:
+            raise FieldError({"youngest": fault.format("young")})
+        if high > usual[1]:
+            raise FieldError({"oldest": fault.format("old")})
+    return choice
 
 
 def entries_for(argument: str, models: Sequence[Model]) -> dict[str, str]:

@@ -101,6 +101,7 @@ def fit_mortality(
     names, groups = _trait_names(traits), one_or_more("by", by) or ()
     frame = as_frame(cemetery, keep_empty=True, groups=groups)
     given = ModelSet(()) if reference is None else ModelSet.of(reference, dependence)
+    _check_years(given)
     learned = None
     if reference is None and (names or known_age is None):
         learned = _unknown_traits(frame, names, stages, missing, sides or "span")
@@ -150,6 +151,16 @@ def fit_mortality(
         note(message)
     fit.diagnostics.warn()
     return fit
+
+
+def _check_years(references: ModelSet) -> None:
+    """The laws, their priors and the life table are all in years."""
+    for unit in (fit.age_unit for fit in references):
+        if unit in ("months", "weeks", "days"):
+            raise InputError(
+                f"The reference model's ages are in {unit}, and a cemetery's must be in years. "
+                "Convert the reference's ages to years, and fit it again."
+            )
 
 
 def _scored_references(

@@ -10,7 +10,7 @@ from limen.numerics import Floats
 from limen.traits import MEASUREMENT_FUNCTIONS, Cells, Trait, fit_candidate
 
 #: A formula needs this many people for each of its coefficients, and a covariate in each level.
-_PEOPLE_EACH = 8
+PEOPLE_EACH = 8
 
 
 @dataclass(frozen=True)
@@ -61,7 +61,7 @@ class Candidates:
             mean = (*curve, *effects)
             x, w = self._matrix(mean), self._matrix(noise)
             size = x.shape[1] + w.shape[1] + len(whole) - len(curve)
-            too_large = size > 1 and size * _PEOPLE_EACH > len(x)
+            too_large = size > 1 and size * PEOPLE_EACH > len(x)
             if too_large or not possible or _dependent(x) or _dependent(w):
                 return Candidate(form.function, mean, noise, -np.inf, size)
             loglik, coef = self._fit(form.function, x, w)
@@ -87,7 +87,7 @@ class Candidates:
         """Whether enough of these people differ in a covariate to estimate its effect."""
         columns = self._matrix((covariate,))
         differ = [len(own) - np.unique(own, return_counts=True)[1].max() for own in columns.T]
-        return bool(min(differ) >= _PEOPLE_EACH)
+        return bool(min(differ) >= PEOPLE_EACH)
 
     def _matrix(self, terms: tuple[str, ...]) -> Floats:
         columns = (self._all_columns(term)[self._scored] for term in terms)

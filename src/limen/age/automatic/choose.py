@@ -6,11 +6,12 @@ from functools import cache
 
 import pandas as pd
 
-from limen.age.automatic.candidates import Candidate, Candidates
+from limen.age.automatic.candidates import PEOPLE_EACH, Candidate, Candidates
 from limen.age.automatic.search import Search
 from limen.age.automatic.terms import age_scales, quoted
 from limen.age.gate.reference import screen_reference
 from limen.age.model import AgeModel
+from limen.errors import InputError
 from limen.numerics import Floats
 from limen.tables import Design
 from limen.traits import MEASUREMENT_FUNCTIONS, Trait, TraitPriors
@@ -33,6 +34,8 @@ def choose_formulas(
     prepared = screen_reference(_rebuilt(model, frame, simple), frame, TraitPriors()).prepared
     variables, cells = prepared.variables, prepared.own.cells
     levels = prepared.model.means[0].levels
+    for name in levels if transform else ():
+        _check_levels(variables[name])
 
     @cache
     def columns(term: str) -> Floats:
@@ -50,6 +53,19 @@ def choose_formulas(
         found = search.stages(terms) if staged else search.measurements(functions, terms)
         chosen |= dict(zip(kind, found, strict=True))
     return _rebuilt(model, frame, [chosen[d] for d in sorted(chosen)])
+
+
+def _check_levels(covariate: pd.Series) -> None:
+    """Refuse a rare level beside common ones, which would keep them all out of the model."""
+    people = covariate.value_counts()
+    rare = people[people.between(1, PEOPLE_EACH - 1)]
+    if len(rare) and (people >= PEOPLE_EACH).sum() > 1:
+        label = rare.index[0]
+        raise InputError(
+            f"Column {covariate.name!r} has {label!r} for only {rare.iloc[0]} of the people, which "
+            f"is too few to estimate its effect. If it means unknown, declare "
+            f"missing={{{covariate.name!r}: [{label!r}]}}. Otherwise merge it with another level."
+        )
 
 
 def _kinds(traits: Sequence[Trait]) -> list[list[int]]:

@@ -89,7 +89,11 @@ def next_traits(case: Case) -> Reply:
     gains = case.estimate().next_traits().droplevel(0)["narrowing"]
     best = gains[gains >= _WORTHWHILE].head(_SUGGESTED)
     rows = [(row, gain) for trait, gain in best.items() if (row := case.sheet.row_of(trait))]
-    return {"html": {"next": _macro("next_traits", rows, len(gains))}}
+    return {
+        "html": {
+            "next": _macro("next_traits", rows, len(gains), case.scored < len(case.sheet.rows))
+        }
+    }
 
 
 def older_than(case: Case) -> Reply:
@@ -97,7 +101,7 @@ def older_than(case: Case) -> Reply:
     ages = case.estimate()
     low, high = ages.prior.support
     answers = (
-        _macro("older_than", case, age, ages.older_than(age).iloc[0], not low < age < high)
+        _macro("older_than", case, age, ages.older_than(age).iloc[0], low, high)
         for age in case.older_than()
     )
     return {"html": {"older": "".join(answers)}}

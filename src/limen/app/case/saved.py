@@ -5,7 +5,7 @@ What is not a score goes in columns whose names begin ``limen_``. None holds a b
 """
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 import msgspec
 import pandas as pd
@@ -65,7 +65,8 @@ def from_table(upload: Upload, offered: Mapping[str, Model]) -> tuple[Entries, l
     names = (text_of(cells.iloc[0]) for header, cells in frame.items() if names_rows(str(header)))
     texts["name"] = texts["name"] or next(names, "")
     prior = priors.entries_for(setting("prior"), models) if setting("prior") else {}
-    found = {"models": [model.key for model in models], "scores": _scores(frame, models, notes)}
+    scores = _scores(frame, models, _labels(offered.values()), notes)
+    found = {"models": [model.key for model in models], "scores": scores}
     return msgspec.convert(found | texts | prior, Entries), notes
 
 
@@ -98,14 +99,24 @@ def _saved_models(
     return models
 
 
-def _scores(frame: pd.DataFrame, models: Sequence[Model], notes: list[str]) -> dict[str, Score]:
+def _labels(models: Iterable[Model]) -> set[str]:
+    """The levels of these models' covariates, folded."""
+    covariates = (own for model in models for own in model.fit.model.covariates.values())
+    return {fold(text_of(value)) for values, _ in covariates for value in values}
+
+
+def _scores(
+    frame: pd.DataFrame, models: Sequence[Model], labels: set[str], notes: list[str]
+) -> dict[str, Score]:
+    """A level may be any of the ``labels``, but no other word that begins like it."""
     sheet, read = Sheet.of(models), set()
     scores: dict[str, Score] = {}
     for field in sheet.covariates:
         read.add(header := find_column(frame, field.column))
         if header is not None and not is_blank(frame[header])[0]:
             text = text_of(frame[header].iloc[0])
-            if (score := matching_level(field, text) if field.codes else text) is None:
+            level = matching_level(field, text) if fold(text) in labels else None
+            if (score := level if field.codes else text) is None:
                 raise InputError(
                     f"Column {header!r} has {text!r}. Write {' or '.join(field.codes)}, or leave "
                     "it blank."

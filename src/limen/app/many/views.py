@@ -1,11 +1,13 @@
 """The routes of the screen for many cases."""
 
+from contextlib import suppress
 from functools import partial
 from typing import Literal
 
 import flask
 import pandas as pd
 
+from limen.age import blanked
 from limen.app import priors, wording
 from limen.app.charts import Chart
 from limen.app.jobs import Job
@@ -82,6 +84,7 @@ def review() -> Reply:
         readings = read_columns(upload.frame, models, given.missing, uses)
     except InputError as error:
         return {"html": html, "ready": False, "faults": {"table": wording.plain(error)}}
+    models = _scored(models, upload.frame, given)
     usual, spare = priors.usual_ages(models), [r.header for r in readings if r.kind != "trait"]
     offer = priors.choices(models, *usual), usual, priors.unit_of(models)
     html["columns"] = _macro("columns", upload, readings, given.missing)
@@ -97,8 +100,9 @@ def review() -> Reply:
 def start() -> Reply:
     given = entries(Entries)
     frame = store().table(given.table).frame
-    models = _models(given, frame)
-    fits, ages = [model.fit for model in models], priors.possible_ages(given, models)
+    fits = [model.fit for model in _models(given, frame)]
+    models = _scored(_models(given, frame), frame, given)
+    ages = priors.possible_ages(given, models)
     if given.kind == "cases":
         task = partial(
             work.separate_cases, fits, frame, given.missing, priors.chosen(given, models)
@@ -106,7 +110,7 @@ def start() -> Reply:
     else:
         options = {
             "hazard": given.hazard or _usual_hazard(priors.usual_ages(models)[0]),
-            "ages": ages,
+            "ages": ages if given.youngest.strip() or given.oldest.strip() else None,
             "by": given.by or None,
             "known_age": given.known_age or None,
             "missing": given.missing,
@@ -137,6 +141,15 @@ def _models(given: Entries, frame: pd.DataFrame) -> list[Model]:
         "No column of this table is a trait of a model. Compare its headers with those of the "
         "blank sheet."
     )
+
+
+def _scored(models: list[Model], frame: pd.DataFrame, given: Entries) -> list[Model]:
+    """For a cemetery, the models under which anyone is scored: they set the usual law and ages."""
+    if given.kind == "cemetery":
+        with suppress(InputError):  # the review marks a column that cannot be read
+            table = blanked(frame, given.missing)
+            return [one for one in models if one.fit.model.cells(table).scored.any()] or models
+    return models
 
 
 def _usual_hazard(youngest: float) -> str:

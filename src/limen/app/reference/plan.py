@@ -27,6 +27,7 @@ Role: TypeAlias = Literal["stages", "measurement", "covariate", "unused"]
 
 #: More numbers than this are described by their range.
 _LISTED = 16
+_OLDEST = 120
 
 
 class Entries(msgspec.Struct, kw_only=True):
@@ -71,7 +72,8 @@ class Plan:
     @classmethod
     def of(cls, entries: Entries, table: pd.DataFrame) -> Self:
         headers = list(map(str, table.columns))
-        age = entries.age or next(filter(called_age, headers), "")
+        ages = list(filter(called_age, headers))
+        age = entries.age or (ages[0] if len(ages) == 1 else "")
         by_header = {
             str(series.name): codes
             for name, codes in entries.missing.items()
@@ -107,14 +109,19 @@ class Plan:
         """Those of `fit_age_model`, beside the table."""
         staged = {column.name: column.stages for column in self.columns if column.stages}
         traits = self.named("stages", "measurement")
-        own = {name: codes for name, codes in self.entries.missing.items() if name in traits}
+        shared, own = _shared_codes(self.entries), self.entries.missing
+        missing = {name: shared + own.get(name, []) for name in traits + self.named("covariate")}
+        # Nobody is aged -1 or "unknown", but 99 is a real age.
+        missing[self.age] = [
+            c for c in shared if not (NUMBER.fullmatch(c) and 0 <= float(c) <= _OLDEST)
+        ]
         return {
             "age": self.age,
             "traits": traits,
             "covariates": self.named("covariate"),
             "continuous": self.named("measurement"),
             "stages": {name: list(map(list, stages.codes)) for name, stages in staged.items()},
-            "missing": _shared_codes(self.entries) or own,
+            "missing": {name: codes for name, codes in missing.items() if codes},
         }
 
 

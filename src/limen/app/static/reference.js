@@ -1,6 +1,6 @@
 // The screen that fits a model to the user's own reference sample.
 
-import { $, all, begin, entries, keep, on, onEntry, showFaults } from "./page.js";
+import { $, all, begin, entries, keep, on, onEntry, showFaults, tell } from "./page.js";
 import { forgetResults, onJob, onTable, review } from "./steps.js";
 
 const traitOf = (element) => element.closest("[data-trait]").dataset.trait;
@@ -24,7 +24,10 @@ async function closeEditor(next) {
 }
 
 begin({ roles: {}, stages: {}, missing: {}, drafts: {} });
-onEntry((name) => (["age", "codes"].includes(name) ? changed() : forgetResults()));
+onEntry((name) => {
+  if (["age", "codes"].includes(name)) changed();
+  else if ($("validation")) tell("The model below is kept as it is. Fit again to include this.");
+});
 // A corrected file keeps the answers about its traits. Another file starts afresh.
 let tableName = entries.tableName;
 onTable(() => {

@@ -1,6 +1,6 @@
 // The controls of the score sheet. A stage's entry is the first and the last code of its span.
 
-import { all, entries, keep, on } from "./page.js";
+import { all, entries, keep, on, tell } from "./page.js";
 
 /** Keys that follow within so many milliseconds make one score, as 1 and 2 make 12. */
 const TYPING = 1000;
@@ -127,10 +127,15 @@ export function onScore(changed) {
     const key = event.key.toLowerCase();
     const recent = event.timeStamp - typed.time < TYPING || /[-/]$/.test(typed.text);
     const longer = (typed.control === control ? typed.text : "") + key;
-    const text = (recent ? [longer, key] : [key, longer]).find((one) => typedSpan(one, codesOf(control)));
-    if (!text) return;
+    const readings = recent ? [longer] : [key, longer];
+    const text = readings.find((one) => typedSpan(one, codesOf(control))) ?? readings[0];
+    const span = typedSpan(text, codesOf(control));
+    if (!span && !/[\d-]/.test(key)) return;
     event.preventDefault();
     typed = { control, text, time: event.timeStamp };
-    choose(control, ...typedSpan(text, codesOf(control)));
+    if (span) return choose(control, ...span);
+    // Its last key alone might be a stage, as with -1 or 99, and must not be taken for one.
+    enter(control, undefined);
+    tell(`“${text}” is not a stage of this trait, which is now blank.`);
   }
 }
