@@ -90,9 +90,9 @@ def test_stan_and_numpy_give_one_log_density(priors, paced, link):
             total -= block.free(flat[at])[block.gaps].sum()  # back to the natural scale
         if priors.lkj:
             total += (priors.lkj - 1) * np.linalg.slogdet(corr)[1]
-        elif not paced:  # Barnard, McCulloch and Meng's density, by principal minors
-            minors = [np.delete(np.delete(corr, d, 0), d, 1) for d in range(3)]
-            total += 2 * np.linalg.slogdet(corr)[1] - 2 * np.linalg.slogdet(minors)[1].sum()
+        elif not paced:  # Barnard, McCulloch and Meng's density for 4 traits on 5 df
+            minors = [np.delete(np.delete(corr, d, 0), d, 1) for d in range(4)]
+            total += 5 * np.linalg.slogdet(corr)[1] - 2.5 * np.linalg.slogdet(minors)[1].sum()
         else:
             total += log_factor_prior(parameters.corr[0], point.factor.loadings)
         steps = 1e-4 * np.eye(len(white))

@@ -90,11 +90,12 @@ def _alone(model: AgeModel, prepared: Prepared, d: int) -> tuple[AgeModel, Prepa
 
 
 def _inherited(basis: Deferred[AgeBasis], name: str) -> AgeBasis:
-    """What the parent fit learned of the ages at which the trait can be scored."""
-    learned = basis.value.scorability
+    """What the parent fit learned of its people's ages, and of when the trait can be scored."""
+    learned, ages = basis.value.scorability, basis.value.ages
     if learned is None or name not in learned.log_shares:
-        return AgeBasis()
-    return AgeBasis(scorability=replace(learned, log_shares={name: learned.log_shares[name]}))
+        return AgeBasis(ages=ages)
+    own = replace(learned, log_shares={name: learned.log_shares[name]})
+    return AgeBasis(scorability=own, ages=ages)
 
 
 def _maximum(likelihood: NonParallelLikelihood, mode: Maximum, name: str) -> tuple[Maximum, Floats]:

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 _METHODS = {"nuts": "posterior by NUTS", "ml": "maximum likelihood", "given": "given parameters"}
 
 
-def describe_fit(fit: "TraitFit", title: str) -> str:
+def describe_fit(fit: "TraitFit", title: str, of_ages: list[str]) -> str:
     """The model, its reference sample and its convergence, in a few lines."""
     model, lines = fit.model, [f"{title}, {_METHODS[fit.method]}"]
     lines += filter(None, (fit.about.population, fit.about.citation))
@@ -32,7 +32,7 @@ def describe_fit(fit: "TraitFit", title: str) -> str:
     if fit.shrunk:
         lines.append("The correlations' prior is centred on one common factor")
     lines += fit.source.describe() if fit.source else ()
-    lines += _describe_ages(fit)
+    lines += of_ages
     lines += [str(fit.survey)] if fit.survey else []
     if fit.reference:
         totals = fit.reference.describe("aged" if model.is_age else f"with {model.age}")
@@ -42,7 +42,7 @@ def describe_fit(fit: "TraitFit", title: str) -> str:
     return "\n".join(lines)
 
 
-def _describe_ages(fit: "TraitFit") -> list[str]:
+def describe_ages(fit: "TraitFit") -> list[str]:
     """What ages rest on beyond the summary. For a new fit that is known without finding it."""
     if fit.age is None:
         return []

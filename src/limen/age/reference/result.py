@@ -16,7 +16,7 @@ from limen.age.reference.about import About
 from limen.age.reference.age_basis import AgeBasis
 from limen.age.reference.checksum import checksum
 from limen.age.reference.described import Described
-from limen.age.reference.description import describe_fit
+from limen.age.reference.description import describe_ages, describe_fit
 from limen.age.reference.imputation import place_ages
 from limen.age.reference.options import Options
 from limen.age.reference.totals import Reference
@@ -339,7 +339,10 @@ class TraitFit(Described, TraitRegression, StageMethods):
 
     def describe(self) -> str:
         """The model, its reference sample and its convergence, in a few lines."""
-        return describe_fit(self, self._TITLE)
+        return describe_fit(self, self._TITLE, self._describe_ages())
+
+    def _describe_ages(self) -> list[str]:
+        return describe_ages(self)
 
     def __repr__(self) -> str:
         if self.options.offered is None:
