@@ -103,5 +103,5 @@ class Wine:
             platforms=["win-64", "noarch"],
             virtual_packages=[windows],
         )
-        platform = rattler.Platform("win-64")
+        platform = rattler.Subdir("win-64")
         await rattler.install(packages, self.prefix, platform=platform, show_progress=False)
