@@ -28,11 +28,11 @@ def fitting(method):
     return {"method": method, "sampler": short if method == "nuts" else None}
 
 
-def fit_stages(table, method, seed):
+def fit_stages(table, method, seed, **options):
     names = list(table)[:-1]
     stages = dict.fromkeys(names, range(1, 6))
     formula = " + ".join(names) + " ~ log(Age)"
-    return limen.fit_traits(formula, table, stages=stages, seed=seed, **fitting(method))
+    return limen.fit_traits(formula, table, stages=stages, seed=seed, **fitting(method) | options)
 
 
 def scores(validation):

@@ -28,12 +28,10 @@ def test_regions_from_30_real_people(buckberry):
 @pytest.mark.slow
 def test_both_methods_give_regions_of_one_width():
     table = trials.five_stages(np.linspace(18, 90, 30), 5, 0.3, np.random.default_rng(0))
+    fits = (trials.fit_stages(table, method, 1, sampler=None) for method in ("ml", "nuts"))
     widths = [
-        limen.estimate_age(trials.fit_stages(table, method, 1), table, prior=trials.ADULTS)
-        .summary()
-        .eval("upper - lower")
-        .mean()
-        for method in ("ml", "nuts")
+        limen.estimate_age(fit, table, prior=trials.ADULTS).summary().eval("upper - lower").mean()
+        for fit in fits
     ]
     assert widths[0] == pytest.approx(widths[1], rel=0.06)
 

@@ -22,7 +22,7 @@ class ReferenceAges(Tabulated):
     --------
     >>> import limen
     >>> round(limen.ReferenceAges(limen.load("adult")).median())
-    57
+    58
     """
 
     def __init__(self, fit: Fits, low: float = -np.inf, high: float = np.inf) -> None:

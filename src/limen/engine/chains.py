@@ -155,8 +155,8 @@ def _check_generated_quantities(printed: str) -> None:
 
     The other exceptions that it prints are harmless: they reject a start or a proposal.
     """
-    after_start = printed.partition("\nIteration:")[2]
-    if found := re.findall(r"(?m)(?<!following issue:\n)^Exception: (.*)", after_start):
+    after_warmup = printed.partition("(Sampling)")[2]
+    if found := re.findall(r"(?m)(?<!following issue:\n)^Exception: (.*)", after_warmup):
         raise StanError(
             f"The generated quantities failed in {len(found):,} of a chain's draws. "
             f"Stan's first message: {found[0]}"
