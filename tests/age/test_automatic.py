@@ -78,7 +78,9 @@ def test_it_is_an_ordinary_fit(fit, tmp_path):
     fit.save(tmp_path / "fit.nc")
     loaded, table = limen.load(tmp_path / "fit.nc"), children(150, 3)
     assert repr(loaded) == repr(fit)
-    scores = limen.cross_validate(loaded, table, prior=limen.Uniform(0, 20), folds=2, workers=1)
+    # In these folds, one refit of the noise cannot start from the one before.
+    prior = limen.Uniform(0, 20)
+    scores = limen.cross_validate(loaded, table, prior=prior, folds=2, workers=1, seed=103)
     assert scores.parts[0][1].fit.model.means != loaded.model.means  # chosen afresh
     assert scores.summary()["coverage"] > 0.88
 

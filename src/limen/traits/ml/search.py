@@ -84,6 +84,8 @@ def refit_subsets(
     for rows in subsets:
         part = prepared.standard[rows]
         own = [fit_margin(part, d, options.priors, start) for d, start in enumerate(starts)]
+        # The last subset's estimate can be far off for someone whom it did not have.
+        own = [m if m.converged else fit_margin(part, d, options.priors) for d, m in enumerate(own)]
         starts = [margin.x for margin in own]
         yield approximate_posterior(part, own, options, precision=0.05)
 
