@@ -7,7 +7,7 @@ import csv
 import re
 import sys
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -121,6 +121,16 @@ def names_from(texts: list[str]) -> list[str] | None:
     return [name.strip() for text in texts for name in text.split(",")] or None
 
 
+def add_effects(parser: ArgumentParser, ratios: str) -> None:
+    """Add --effects and --group-effects, with the model's name for its ``ratios``."""
+    helps = {
+        "--effects": f"write {ratios} and average marginal effects as CSV",
+        "--group-effects": "write each level's effect as CSV, for a formula with (1 | group)",
+    }
+    for option, text in helps.items():
+        parser.add_argument(option, type=output_name(TABLE_FILE), metavar="FILE", help=text)
+
+
 def add_method(parser: ArgumentParser) -> None:
     """Add --method."""
     parser.add_argument(
@@ -216,6 +226,12 @@ def add_fit_options(parser: ArgumentParser) -> None:
     fit_or_summary = output_name(FIT_FILE, TABLE_FILE)
     parser.add_argument("-o", "--output", type=fit_or_summary, metavar="FILE", help=purpose)
     add_sampler(parser)
+
+
+def check_outputs(outputs: Sequence[PathLike | None], table: PathLike) -> None:
+    """`check_output` for each of several, none of which may be the table or another."""
+    for place, output in enumerate(outputs):
+        check_output(output, table, *outputs[place + 1 :])
 
 
 def check_output(output: PathLike | None, *others: PathLike | None) -> None:

@@ -25,18 +25,7 @@ def add_model(parser: ArgumentParser, formula: str, families: str, bins: str) ->
 
 def add_options(parser: ArgumentParser) -> None:
     """Add the outputs and the method."""
-    parser.add_argument(
-        "--effects",
-        type=common.output_name(TABLE_FILE),
-        metavar="FILE",
-        help="write ratios and average marginal effects as CSV",
-    )
-    parser.add_argument(
-        "--group-effects",
-        type=common.output_name(TABLE_FILE),
-        metavar="FILE",
-        help="write each level's effect as CSV, for a formula with (1 | group)",
-    )
+    common.add_effects(parser, "ratios")
     parser.add_argument(
         "--check",
         type=common.output_name(TABLE_FILE),
@@ -64,8 +53,7 @@ def arguments_from(
     if args.group_effects and not split_terms(split_formula(args.formula)[1]).groups:
         raise InputError("--group-effects needs a formula with a term such as (1 | site).")
     outputs = [args.output, args.check, args.plot, args.effects, args.group_effects, other_output]
-    for place, output in enumerate(outputs):
-        common.check_output(output, args.table, *outputs[place + 1 :])
+    common.check_outputs(outputs, args.table)
     survey = common.survey_from(args)
     named = filter(None, [args.by, args.strata, args.clusters])
     groups = [*grouping_columns(args.formula, other_formula), *named]

@@ -72,18 +72,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         "--covariates", metavar="A,B", help="with no FORMULA (default: sex)", **repeatable
     )
     published_tables.add_arguments(parser)
-    parser.add_argument(
-        "--effects",
-        type=common.output_name(TABLE_FILE),
-        metavar="FILE",
-        help="write odds or hazard ratios and average marginal effects as CSV",
-    )
-    parser.add_argument(
-        "--group-effects",
-        type=common.output_name(TABLE_FILE),
-        metavar="FILE",
-        help="write each level's effect as CSV, for a formula with (1 | group)",
-    )
+    common.add_effects(parser, "odds or hazard ratios")
     parser.add_argument(
         "--parallel-test",
         type=common.output_name(TABLE_FILE),
@@ -98,8 +87,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(args: Namespace) -> None:
     """Fit, describe the fit on standard error, and write the summary."""
     outputs = [args.output, args.effects, args.group_effects, args.parallel_test]
-    for place, output in enumerate(outputs):
-        common.check_output(output, args.table, *outputs[place + 1 :])
+    common.check_outputs(outputs, args.table)
     if args.group_effects and not any("|" in text for text in args.formula):
         raise InputError("--group-effects needs a formula with a term such as (1 | site).")
     shared: dict[str, Any] = {

@@ -100,8 +100,8 @@ def review() -> Reply:
 def start() -> Reply:
     given = entries(Entries)
     frame = store().table(given.table).frame
-    fits = [model.fit for model in _models(given, frame)]
-    models = _scored(_models(given, frame), frame, given)
+    chosen = _models(given, frame)
+    fits, models = [model.fit for model in chosen], _scored(chosen, frame, given)
     ages = priors.possible_ages(given, models)
     if given.kind == "cases":
         task = partial(
